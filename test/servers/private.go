@@ -1,0 +1,96 @@
+package servers
+
+import (
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+)
+
+// Private is a mysqld that one test owns, and may kill and start again.
+type Private struct {
+	Server
+	binary string
+	args   []string
+	log    string
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+// StartPrivate starts REDOTAP_TEST_MYSQLD on a new data directory, with these
+// extra options. It is killed when the test ends.
+func StartPrivate(t testing.TB, options ...string) *Private {
+	t.Helper()
+	binary := need(t, "REDOTAP_TEST_MYSQLD")
+	me, err := user.Current()
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	common := []string{"--no-defaults", "--user=" + me.Username, "--datadir=" + filepath.Join(dir, "data")}
+	if out, err := exec.Command(binary, append(common, "--initialize-insecure")...).CombinedOutput(); err != nil {
+		t.Fatalf("initialize mysqld: %v\n%s", err, out)
+	}
+	u := &url.URL{Scheme: "mysql", User: url.User("root"), Host: freeAddress(t)}
+	// The socket's path is relative to the data directory: a full one can pass the limit of 107 bytes.
+	listen := []string{"--bind-address=127.0.0.1", "--port=" + u.Port(), "--socket=mysqld.sock", "--mysqlx=OFF"}
+	p := &Private{
+		Server: Server{"mysql", u},
+		binary: binary,
+		args:   slices.Concat(common, listen, options),
+		log:    filepath.Join(dir, "mysqld.log"),
+	}
+	t.Cleanup(p.Kill)
+	p.Start(t)
+	return p
+}
+
+// Start starts a killed server again, on the same port, and waits until it answers.
+func (p *Private) Start(t testing.TB) {
+	t.Helper()
+	cmd, exited := exec.Command(p.binary, append(p.args, "--log-error="+p.log)...), make(chan struct{})
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	p.cmd, p.exited = cmd, exited
+	go func() {
+		_ = cmd.Wait() // it ends by being killed
+		close(exited)
+	}()
+	db := p.open(t, "")
+	defer db.Close()
+	deadline := time.After(2 * time.Minute)
+	for db.Ping() != nil {
+		select {
+		case <-time.After(50 * time.Millisecond):
+			continue
+		case <-exited:
+		case <-deadline:
+		}
+		log, _ := os.ReadFile(p.log)
+		t.Fatalf("mysqld did not start:\n%s", log)
+	}
+}
+
+// Kill ends the server as kill -9 does, and waits until it is gone.
+func (p *Private) Kill() {
+	if p.cmd != nil {
+		_ = p.cmd.Process.Kill() // fails only if it is gone already
+		<-p.exited
+	}
+}
+
+func freeAddress(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
+}
