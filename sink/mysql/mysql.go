@@ -1,0 +1,166 @@
+// Package mysql is the sink for MySQL 8 and MariaDB.
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	driver "github.com/go-sql-driver/mysql"
+	"go.uber.org/zap"
+
+	"redotap/internal/fault"
+	"redotap/sink"
+	"redotap/sink/sqlcore"
+)
+
+// timing has the waits that tests shorten. The server takes whole seconds.
+type timing struct {
+	lockWait time.Duration // for a row or table that another session has locked
+	lease    time.Duration // of silence, after which the server ends a leader's lease
+}
+
+const connectTimeout = 10 * time.Second
+
+// dialect implements sqlcore.Dialect.
+type dialect struct {
+	syntax
+	timing
+	pipeline string
+	log      *zap.Logger
+	db       *sql.DB
+	// held has the connections that Close must end.
+	held        []*sql.Conn
+	stopRenewal context.CancelFunc
+	renewal     sync.WaitGroup
+}
+
+// Open connects to mysql://user:password@host[:port]/database, and creates the
+// database if it is missing.
+func Open(ctx context.Context, u *url.URL, opts sqlcore.Options) (sink.Replica, error) {
+	return open(ctx, u, opts, timing{lockWait: 20 * time.Second, lease: 10 * time.Second})
+}
+
+func open(ctx context.Context, u *url.URL, opts sqlcore.Options, waits timing) (sink.Replica, error) {
+	config, database, err := parseURL(u)
+	if err != nil {
+		return nil, fault.Usage.Errorf("sink.url: %w", err)
+	}
+	if utf8.RuneCountInString(opts.Pipeline) > sqlcore.MaxPipeline {
+		return nil, fault.Usage.Errorf("the pipeline's name is longer than %d characters", sqlcore.MaxPipeline)
+	}
+	connector, err := driver.NewConnector(config)
+	if err != nil {
+		return nil, fault.Usage.Errorf("sink.url: %w", err)
+	}
+	d := &dialect{timing: waits, pipeline: opts.Pipeline, log: cmp.Or(opts.Log, zap.NewNop()), db: sql.OpenDB(connector)}
+	d.stopRenewal = func() {}
+	if err := d.greet(ctx, database); err != nil {
+		d.Close()
+		if _, refused := errors.AsType[*sqlcore.ServerError](err); refused {
+			err = fault.Usage.Errorf("%w; check sink.url and the user's privileges", err)
+		}
+		return nil, fmt.Errorf("connect to MySQL at %s: %w", config.Addr, err)
+	}
+	return sqlcore.New(d, opts), nil
+}
+
+func parseURL(u *url.URL) (config *driver.Config, database string, err error) {
+	database = strings.TrimPrefix(u.Path, "/")
+	if u.Scheme != "mysql" || u.Hostname() == "" || u.User.Username() == "" || database == "" ||
+		strings.ContainsAny(database, "/@") || u.Fragment != "" {
+		return nil, "", errors.New("expected mysql://user:password@host[:port]/database, with special characters percent-encoded")
+	}
+	port := cmp.Or(u.Port(), "3306")
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return nil, "", errors.New("the port is out of range")
+	}
+	config = driver.NewConfig()
+	config.Net, config.Addr = "tcp", net.JoinHostPort(u.Hostname(), port)
+	config.User = u.User.Username()
+	config.Passwd, _ = u.User.Password()
+	config.Timeout = connectTimeout
+	config.Logger = &driver.NopLogger{}
+	config.MaxAllowedPacket = 0   // ask the server
+	config.ClientFoundRows = true // an update that changes nothing has still found its row
+	config.MultiStatements = true
+
+	query, err := url.ParseQuery(u.RawQuery)
+	if err != nil {
+		return nil, "", errors.New("the parameters are malformed")
+	}
+	for name, values := range query {
+		switch {
+		case name != "tls":
+			return nil, "", fmt.Errorf("unknown parameter %q; the only one is tls", name)
+		case len(values) != 1 || values[0] != "true" && values[0] != "false":
+			return nil, "", errors.New("tls must be true or false; to trust a private CA, name its file in SSL_CERT_FILE")
+		}
+		config.TLSConfig = values[0]
+	}
+	return config, database, nil
+}
+
+// greet learns what the server is, and makes sure of the database.
+func (d *dialect) greet(ctx context.Context, database string) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*connectTimeout)
+	defer cancel()
+	var version string
+	var lowerCase int
+	err := d.db.QueryRowContext(ctx, "SELECT VERSION(), @@max_allowed_packet, @@lower_case_table_names").
+		Scan(&version, &d.maxPacket, &lowerCase)
+	if err != nil {
+		return classify(err)
+	}
+	d.mariaDB, d.lowerCase, d.database = strings.Contains(version, "MariaDB"), lowerCase != 0, database
+	if strings.HasPrefix(version, "5.") && !d.mariaDB {
+		return fault.Usage.Errorf("the server is MySQL %s, and the sink needs 8.0.23 or later", version)
+	}
+	_, err = d.db.ExecContext(ctx, "USE "+d.Quote(database))
+	if number(err) == errUnknownDatabase {
+		_, err = d.db.ExecContext(ctx, d.CreateSchema(database))
+	}
+	return classify(err)
+}
+
+// connect returns a connection that the server ends after this much silence.
+func (d *dialect) connect(ctx context.Context, idle time.Duration) (*sql.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*connectTimeout)
+	defer cancel()
+	conn, err := d.db.Conn(ctx)
+	if err != nil {
+		return nil, classify(err)
+	}
+	d.held = append(d.held, conn)
+	// The whole of sql_mode is set, which also clears NO_BACKSLASH_ESCAPES. Foreign
+	// keys are off because Oracle logs the changes to child rows itself.
+	_, err = conn.ExecContext(ctx, fmt.Sprintf(`SET NAMES utf8mb4 COLLATE %s;
+		SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION',
+			time_zone = '+00:00', foreign_key_checks = 0, unique_checks = 1, autocommit = 1, completion_type = 0,
+			sql_safe_updates = 0, sql_select_limit = 18446744073709551615, sql_auto_is_null = 0, max_sort_length = 4096,
+			innodb_lock_wait_timeout = %d, lock_wait_timeout = %[2]d, wait_timeout = %d;
+		SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
+		USE %s`, d.collation(), d.lockWait/time.Second, idle/time.Second, d.Quote(d.database)))
+	return conn, classify(err)
+}
+
+// Close implements sqlcore.Dialect. The server frees the locks as the connections end.
+func (d *dialect) Close() error {
+	d.stopRenewal()
+	d.renewal.Wait()
+	for _, conn := range d.held {
+		conn.Close()
+	}
+	d.held = nil
+	d.db.Close() // fails only on a connection that is lost already
+	return nil
+}

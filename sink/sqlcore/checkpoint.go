@@ -1,0 +1,162 @@
+package sqlcore
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"redotap/internal/change"
+	"redotap/internal/fault"
+	"redotap/offsets"
+	"redotap/sink"
+)
+
+const (
+	checkpointTable  = "_redotap_checkpoint"
+	checkpointFormat = 1
+	// headRecord names the row that the sink keeps for itself and for people.
+	headRecord = ""
+	// MaxPipeline is the most characters of a pipeline's name.
+	MaxPipeline = 128
+)
+
+// checkpoint is the table of stored state: a head row and a row for each record.
+type checkpoint struct {
+	Definition
+	pipeline, record, format, term, scn, splitXID, splitSCN, updated, value *Column
+	// leader is the term of this instance. The head row must still have it at each commit.
+	leader change.Value
+	head   head
+}
+
+// head is what the sink itself needs to know after a restart.
+type head struct {
+	SCN   change.SCN     `json:"scn"`
+	Split *change.Commit `json:"split,omitempty"`
+	// Parked has the tables with rows in their stage.
+	Parked []parking `json:"parked,omitempty"`
+}
+
+func newCheckpoint(s Syntax) *checkpoint {
+	c := &checkpoint{Definition: Definition{Name: s.Resolve(change.Name{Table: checkpointTable})}}
+	add := func(column change.Column) *Column {
+		c.Columns = append(c.Columns, s.Column(column))
+		return c.Columns[len(c.Columns)-1]
+	}
+	c.pipeline = add(change.Column{Name: "pipeline", Type: change.Varchar, Length: MaxPipeline, NotNull: true})
+	c.record = add(change.Column{Name: "record", Type: change.Varchar, Length: 600, NotNull: true})
+	c.format = add(change.Column{Name: "format", Type: change.Number, Precision: 9})
+	c.term = add(change.Column{Name: "term", Type: change.Number, Precision: 18})
+	c.scn = add(change.Column{Name: "scn", Type: change.Number, Precision: 20})
+	c.splitXID = add(change.Column{Name: "split_xid", Type: change.Varchar, Length: 32})
+	c.splitSCN = add(change.Column{Name: "split_scn", Type: change.Number, Precision: 20})
+	c.updated = add(change.Column{Name: "updated_at", Type: change.Timestamp, Scale: 3})
+	c.value = add(change.Column{Name: "value", Type: change.Clob})
+	c.Key = []*Column{c.pipeline, c.record}
+	return c
+}
+
+// openCheckpoint starts a new term, which fences off the last, and then reads the state.
+func (r *Replica) openCheckpoint(ctx context.Context) (offsets.Records, error) {
+	c := newCheckpoint(r.dialect)
+	shapes, err := r.dialect.Describe(ctx, r.session, []change.Name{c.Name})
+	if err == nil && shapes[0] == nil {
+		err = r.session.Exec(ctx, r.dialect.CreateTable(&c.Definition))
+	}
+	if err != nil {
+		return nil, err
+	}
+	records := offsets.Records{}
+	q := r.dialect.Quote
+	query := fmt.Sprintf("SELECT %s FROM %s WHERE %s = %s FOR UPDATE",
+		r.list("", c.record, c.format, c.term, c.value), r.qualify(c.Name), q(c.pipeline.Name), r.dialect.Literal(r.Pipeline))
+	err = r.transact(ctx, func() error {
+		var last int64
+		err := r.session.Query(ctx, query, func(rows *sql.Rows) error {
+			var record offsets.Record
+			var format, term sql.NullInt64
+			var value []byte
+			if err := rows.Scan(&record, &format, &term, &value); err != nil {
+				return err
+			}
+			if record != headRecord {
+				records[record] = value
+				return nil
+			}
+			last = term.Int64
+			if format.Int64 != checkpointFormat || value != nil && json.Unmarshal(value, &c.head) != nil {
+				return fault.Stop.Errorf("%s has format %d, and this release reads format %d; run the release that wrote it",
+					c.Name, format.Int64, checkpointFormat)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		c.leader = integer(last + 1)
+		return r.session.Write(ctx, &Write{
+			Verb: Upsert, Table: c.Name, Set: []*Column{c.pipeline, c.record, c.format, c.term},
+			Cells: []change.Value{change.Of(r.Pipeline), change.Of(headRecord), integer(checkpointFormat), c.leader},
+		})
+	})
+	r.checkpoint = c
+	return records, err
+}
+
+// writeHead stores h, provided that no later term has begun. The row stays locked,
+// so none can begin before the transaction ends.
+func (r *Replica) writeHead(ctx context.Context, h head) error {
+	c := r.checkpoint
+	document, err := json.Marshal(h)
+	if err != nil {
+		return err
+	}
+	xid, scn := null, null
+	if h.Split != nil {
+		xid, scn = change.Of(h.Split.XID.String()), unsigned(h.Split.SCN)
+	}
+	return r.session.Write(ctx, &Write{
+		Verb: Update, Table: c.Name, MustFind: true,
+		Match: []*Column{c.pipeline, c.record, c.term},
+		Set:   []*Column{c.scn, c.splitXID, c.splitSCN, c.updated, c.value},
+		Cells: []change.Value{
+			change.Of(r.Pipeline), change.Of(headRecord), c.leader,
+			unsigned(h.SCN), xid, scn, change.Of(time.Now().UTC().Format(secondsLayout + ".000")), change.Of(string(document)),
+		},
+	})
+}
+
+// checkFence fails if a later term has begun.
+func (r *Replica) checkFence(ctx context.Context) error {
+	err := r.transact(ctx, func() error { return r.writeHead(ctx, r.checkpoint.head) })
+	if errors.Is(err, ErrNotFound) {
+		return fault.Transient.Errorf("fenced off: another instance leads pipeline %s", r.Pipeline)
+	}
+	return err
+}
+
+func (r *Replica) writeRecords(ctx context.Context, batch *sink.Batch) error {
+	c := r.checkpoint
+	w := Write{Verb: Upsert, Table: c.Name, Set: []*Column{c.pipeline, c.record, c.value}}
+	limit, advice := r.dialect.MaxValue()
+	for _, record := range slices.Sorted(maps.Keys(batch.State)) {
+		value := batch.State[record]
+		if int64(len(value)) > limit {
+			return fault.Stop.Errorf("the checkpoint's record %s has %d bytes; %s", record, len(value), advice)
+		}
+		w.Cells = append(w.Cells, change.Of(r.Pipeline), change.Of(string(record)), change.Of(string(value)))
+	}
+	return r.session.Write(ctx, &w)
+}
+
+var null = change.Value{State: change.Null}
+
+func integer(n int64) change.Value { return change.Of(strconv.FormatInt(n, 10)) }
+
+func unsigned(scn change.SCN) change.Value { return change.Of(strconv.FormatUint(uint64(scn), 10)) }

@@ -1,0 +1,163 @@
+package sqlcore
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"go.uber.org/zap"
+
+	"redotap/internal/change"
+	"redotap/internal/fault"
+	"redotap/offsets"
+	"redotap/sink"
+)
+
+// Options is what every SQL sink needs besides its URL.
+type Options struct {
+	Pipeline string
+	Log      *zap.Logger
+	// Source mends rows that the target lacks. Without it, such a row is a stop.
+	Source sink.Source
+}
+
+// Replica is a sink.Replica in a SQL database.
+type Replica struct {
+	Options
+	dialect Dialect
+	session Session
+	// lease ends when the lease is lost, and takes any call in progress with it.
+	lease      context.Context
+	lose       context.CancelCauseFunc
+	checkpoint *checkpoint
+	targets    map[change.Name]*target
+	// stages has the tables whose stage is known to exist and to match them.
+	stages map[change.Name]bool
+	cells  []change.Value // reused by every Write
+}
+
+// New returns a Replica that owns dialect.
+func New(dialect Dialect, opts Options) *Replica {
+	opts.Log = cmp.Or(opts.Log, zap.NewNop())
+	r := &Replica{Options: opts, dialect: dialect, targets: map[change.Name]*target{}, stages: map[change.Name]bool{}}
+	r.lease, r.lose = context.WithCancelCause(context.Background())
+	return r
+}
+
+// Lead implements sink.Sink.
+func (r *Replica) Lead(ctx context.Context) (records offsets.Records, err error) {
+	if r.session, err = r.dialect.Lease(ctx, r.lose); err != nil {
+		return nil, fmt.Errorf("take the lease: %w", err)
+	}
+	err = r.retry(ctx, "read the checkpoint", func(ctx context.Context) (err error) {
+		records, err = r.openCheckpoint(ctx)
+		return err
+	})
+	return records, err
+}
+
+// Prepare implements sink.Sink.
+func (r *Replica) Prepare(ctx context.Context, tables []*change.Table) error {
+	return r.retry(ctx, "prepare the target", func(ctx context.Context) error { return r.prepare(ctx, tables) })
+}
+
+// Apply implements sink.Sink.
+func (r *Replica) Apply(ctx context.Context, batch *sink.Batch) error {
+	return r.retry(ctx, "write to the target", func(ctx context.Context) error {
+		if len(batch.Changes) == 1 && batch.Changes[0].Op.DDL() {
+			if err := r.applyDDL(ctx, &batch.Changes[0]); err != nil {
+				return err
+			}
+			return r.applyRows(ctx, &sink.Batch{State: batch.State, SCN: batch.SCN, Split: batch.Split})
+		}
+		return r.applyRows(ctx, batch)
+	})
+}
+
+// HasRows implements sink.Replica.
+func (r *Replica) HasRows(ctx context.Context, table *change.Table) (has bool, err error) {
+	name := r.dialect.Resolve(table.Target)
+	err = r.retry(ctx, "read "+name.String(), func(ctx context.Context) error {
+		return r.session.Query(ctx, "SELECT 1 FROM "+r.qualify(name)+" LIMIT 1", func(*sql.Rows) error {
+			has = true
+			return nil
+		})
+	})
+	return has, err
+}
+
+// Close implements sink.Sink.
+func (r *Replica) Close() error {
+	r.lose(nil)
+	return r.dialect.Close()
+}
+
+// busyPatience is how long locks may be in the way before the pipeline hears of it.
+const busyPatience = 5 * time.Minute
+
+// retry runs op until no lock is in its way, and gives its error a fault.Kind.
+func (r *Replica) retry(ctx context.Context, action string, op func(context.Context) error) error {
+	if r.session == nil {
+		return fmt.Errorf("%s: this instance does not lead", action)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(r.lease, cancel)()
+
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.MaxInterval = 100*time.Millisecond, 15*time.Second
+	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
+		if err = r.lease.Err(); err == nil {
+			err = op(ctx)
+		}
+		switch {
+		case err == nil:
+			return none, nil
+		case refused(err, Busy):
+			return none, fault.Transient.Errorf("%w; %s", err, r.dialect.Blockers(ctx, r.session))
+		default:
+			return none, backoff.Permanent(err)
+		}
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(busyPatience),
+		backoff.WithNotify(func(err error, pause time.Duration) {
+			r.Log.Warn("the target is locked; rolled back to try again", zap.Error(err), zap.Duration("pause", pause))
+		}))
+
+	_, refusal := errors.AsType[*ServerError](err)
+	switch {
+	case err == nil:
+		return nil
+	case r.lease.Err() != nil:
+		return fault.Transient.Errorf("%s: lost the lease: %w", action, context.Cause(r.lease))
+	case refusal && fault.KindOf(err) == fault.Failure:
+		return fault.Stop.Errorf("%s: %w; correct that on the target and start again", action, err)
+	default:
+		return fmt.Errorf("%s: %w", action, err)
+	}
+}
+
+// transact commits what op writes, or rolls it back. A lock timeout undoes only
+// its own statement, so the rollback matters.
+func (r *Replica) transact(ctx context.Context, op func() error) error {
+	r.session.Begin()
+	err := op()
+	if err == nil {
+		err = r.session.Commit(ctx)
+	}
+	if err != nil {
+		if failed := r.session.Rollback(ctx); failed != nil && fault.KindOf(err) == fault.Failure {
+			return failed
+		}
+	}
+	return err
+}
+
+func (r *Replica) qualify(table change.Name) string { return Qualify(r.dialect, table) }
+
+func (r *Replica) list(prefix string, columns ...*Column) string {
+	return List(r.dialect, prefix, columns...)
+}

@@ -1,0 +1,145 @@
+package sqlcore
+
+import (
+	"slices"
+	"strings"
+
+	"redotap/internal/change"
+)
+
+// Kind is a family of target column types.
+type Kind uint8
+
+// The kinds.
+const (
+	Unsupported Kind = iota
+	Decimal          // integers too
+	Float32
+	Float64
+	Text
+	Bytes
+	Day
+	Time // a date with a time of day
+)
+
+// Column is a column of a target table.
+type Column struct {
+	Name string
+	Kind Kind
+	// Type, Charset and Collation are in the database's words.
+	Type, Charset, Collation string
+	// Digits and Scale count the digits before and after the point. Scale is also a Time's.
+	Digits, Scale int
+	// Min and Max, if set, bound an integer or a Time, in canonical form.
+	Min, Max string
+	// Length is the most characters of Text, if that is limited; Size is the most bytes.
+	Length, Size int64
+	// Fixed is set where the database pads or strips values to the length.
+	Fixed bool
+	// Large is set for a column stored outside the row, which can have no default.
+	Large bool
+	// Holds reports whether the character set has a rune. Nil leaves it to the server.
+	Holds func(rune) bool
+	// FoldsCase and PadsSpace say which different texts compare as equal.
+	FoldsCase, PadsSpace bool
+	NotNull              bool
+	// Defaulted is set if an insert may leave the column out.
+	Defaulted bool
+	// Generated columns cannot be written; the server overwrites Stamped ones at each update.
+	Generated, Stamped bool
+	// Hidden columns are left out of SELECT *.
+	Hidden bool
+	// Converting marks a column that has become text but is not yet in canonical form.
+	Converting bool
+}
+
+// covers reports whether c holds every value that other does.
+func (c *Column) covers(other *Column) bool {
+	if c.Kind != other.Kind {
+		return false
+	}
+	if c.Kind == Text || c.Kind == Bytes {
+		need := other.Size
+		if other.Length > 0 && c.Length > 0 {
+			need = min(c.Size, need)
+		}
+		return !c.Fixed && c.Holds == nil && c.Size >= need && (c.Length == 0 || other.Length > 0 && c.Length >= other.Length)
+	}
+	return c.Digits >= other.Digits && c.Scale >= other.Scale
+}
+
+// Index is an index of a target table.
+type Index struct {
+	Name    string
+	Unique  bool
+	Columns []*Column
+	// Partial is set if it covers a prefix or an expression rather than whole columns.
+	Partial bool
+}
+
+// spans reports whether the index has exactly these columns, in any order.
+func (x *Index) spans(columns []*Column) bool {
+	return !x.Partial && len(x.Columns) == len(columns) &&
+		!slices.ContainsFunc(columns, func(c *Column) bool { return !slices.Contains(x.Columns, c) })
+}
+
+// Shape is a target table as it exists.
+type Shape struct {
+	Name    change.Name
+	Columns []*Column
+	Indexes []*Index
+	// Faults has what only the dialect can see to be wrong, each with its fix.
+	Faults []string
+}
+
+// Column returns the column with this name in any case, or nil.
+func (s *Shape) Column(name string) *Column {
+	for _, c := range s.Columns {
+		if strings.EqualFold(c.Name, name) {
+			return c
+		}
+	}
+	return nil
+}
+
+// Definition is a table to create.
+type Definition struct {
+	Name    change.Name
+	Columns []*Column
+	// Key is the primary key. Where it is not Indexable, it gets a plain index.
+	Key []*Column
+	// Lookup has columns that rows are searched by, to index as far as possible.
+	Lookup []*Column
+	// Indexed columns get an index each.
+	Indexed []*Column
+}
+
+// Edit changes one column: it adds one if Old is nil, and drops one if New is.
+type Edit struct {
+	Old, New *Column
+	// Default is the value that existing rows gain in an added column, if Known.
+	Default change.Value
+}
+
+// rowIDColumn tells duplicate rows apart in the keyless tables that the sink creates.
+const rowIDColumn = "_redotap_rowid"
+
+// Define returns the table that is created for t.
+func Define(s Syntax, t *change.Table) *Definition {
+	d := &Definition{Name: s.Resolve(t.Target), Columns: s.Columns(t)}
+	for _, i := range t.Key {
+		d.Key = append(d.Key, d.Columns[i])
+	}
+	if len(t.Key) > 0 {
+		return d
+	}
+	for i := range t.Columns {
+		if t.Columns[i].Logged() {
+			d.Lookup = append(d.Lookup, d.Columns[i])
+		}
+	}
+	rowID := s.Column(change.Column{Name: rowIDColumn, Type: change.Varchar, Length: maxRowID})
+	rowID.Hidden = true
+	d.Columns, d.Indexed = append(d.Columns, rowID), []*Column{rowID}
+	return d
+}
