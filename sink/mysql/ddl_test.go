@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"redotap/internal/change"
+	"redotap/sink"
 )
 
 // alter applies DDL twice, each time in a new term, as after a crash before the checkpoint.
@@ -84,5 +85,33 @@ func TestTableMayOutgrowItsRowAndItsKey(t *testing.T) {
 		r.alter(from, to, map[change.ColumnID]change.Value{5: change.Of("d")})
 		r.apply(insert(to, "", "l", "a", "b", "c", "e"))
 		r.expect("SELECT * FROM T", "k|a|b|c|d", "l|a|b|c|e")
+	})
+}
+
+func TestSchemaGivesTablesThatPrepareAccepts(t *testing.T) {
+	onBoth(t, func(r *rig) {
+		statements, err := Schema(r.Context(), r.url, []*change.Table{images()})
+		r.must(err)
+		r.expect("SHOW TABLES", "_redotap_checkpoint")
+		r.exec(statements...)
+		r.must(r.prepare(images()))
+		if r.logs.Len() > 0 {
+			r.Fatal(r.logs.All())
+		}
+	})
+}
+
+func TestParkedRowsLandBeforeTheirTableIsAltered(t *testing.T) {
+	onBoth(t, func(r *rig) {
+		T := images()
+		r.apply(insert(T, "A", "1", "a", "x"), insert(T, "B", "2", "b", "y"))
+		r.exec("ALTER TABLE T ADD UNIQUE (NAME)")
+		r.restart()
+		swap := r.batch(update(T, "A", row("1", "a", "?"), row("1", "b", "?")), update(T, "B", row("2", "b", "?"), row("2", "a", "?")))
+		for i := range swap.Changes {
+			r.must(r.Apply(r.Context(), &sink.Batch{Changes: swap.Changes[i : i+1], Split: swap.Changes[i].Commit}))
+		}
+		r.alter(T, table(1, integer("ID"), text("TITLE", 20), blob("IMG")), nil)
+		r.expect("SELECT ID, TITLE, IMG FROM T", "1|b|x", "2|a|y")
 	})
 }

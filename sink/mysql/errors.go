@@ -34,10 +34,7 @@ func classify(err error) error {
 	}
 	e, ok := errors.AsType[*driver.MySQLError](err)
 	if !ok {
-		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, driver.ErrNoTLS) {
-			return fault.Usage.Wrap(err)
-		}
-		return fault.Transient.Errorf("no connection: %w", err)
+		return classifyClient(err)
 	}
 	refusal := func(why sqlcore.Refusal, text string) error {
 		return &sqlcore.ServerError{Refusal: why, Text: fmt.Sprintf("MySQL error %d: %s", e.Number, text)}
@@ -62,6 +59,20 @@ func classify(err error) error {
 		text = "column " + column[1] + " cannot hold a value"
 	}
 	return refusal(sqlcore.Rejected, text)
+}
+
+func classifyClient(err error) error {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	switch {
+	case untrusted || errors.Is(err, driver.ErrNoTLS):
+		return fault.Usage.Wrap(err)
+	case errors.Is(err, driver.ErrUnknownPlugin) || errors.Is(err, driver.ErrCleartextPassword) || errors.Is(err, driver.ErrOldPassword):
+		return fault.Usage.Errorf("the user's authentication plugin is not supported; use caching_sha2_password, mysql_native_password or ed25519")
+	case errors.Is(err, driver.ErrPktTooLarge):
+		return fault.Stop.Errorf("a statement is larger than the server's max_allowed_packet; raise that setting")
+	default:
+		return fault.Transient.Errorf("no connection: %w", err)
+	}
 }
 
 // columnInMessage is anchored at the end, after any value.

@@ -18,6 +18,7 @@ import (
 	driver "github.com/go-sql-driver/mysql"
 	"go.uber.org/zap"
 
+	"redotap/internal/change"
 	"redotap/internal/fault"
 	"redotap/sink"
 	"redotap/sink/sqlcore"
@@ -51,27 +52,52 @@ func Open(ctx context.Context, u *url.URL, opts sqlcore.Options) (sink.Replica, 
 }
 
 func open(ctx context.Context, u *url.URL, opts sqlcore.Options, waits timing) (sink.Replica, error) {
+	if utf8.RuneCountInString(opts.Pipeline) > sqlcore.MaxPipeline {
+		return nil, fault.Usage.Errorf("the pipeline's name is longer than %d characters", sqlcore.MaxPipeline)
+	}
+	d, err := dial(ctx, u, true)
+	if err != nil {
+		return nil, err
+	}
+	d.timing, d.pipeline, d.log = waits, opts.Pipeline, cmp.Or(opts.Log, zap.NewNop())
+	return sqlcore.New(d, opts), nil
+}
+
+// Schema returns the statements that would create these tables on the server at u.
+// It changes nothing there.
+func Schema(ctx context.Context, u *url.URL, tables []*change.Table) ([]string, error) {
+	d, err := dial(ctx, u, false)
+	if err != nil {
+		return nil, err
+	}
+	defer d.Close()
+	return sqlcore.Schema(d, tables), nil
+}
+
+// dial connects and learns what the server is.
+func dial(ctx context.Context, u *url.URL, createDatabase bool) (*dialect, error) {
 	config, database, err := parseURL(u)
 	if err != nil {
 		return nil, fault.Usage.Errorf("sink.url: %w", err)
-	}
-	if utf8.RuneCountInString(opts.Pipeline) > sqlcore.MaxPipeline {
-		return nil, fault.Usage.Errorf("the pipeline's name is longer than %d characters", sqlcore.MaxPipeline)
 	}
 	connector, err := driver.NewConnector(config)
 	if err != nil {
 		return nil, fault.Usage.Errorf("sink.url: %w", err)
 	}
-	d := &dialect{timing: waits, pipeline: opts.Pipeline, log: cmp.Or(opts.Log, zap.NewNop()), db: sql.OpenDB(connector)}
-	d.stopRenewal = func() {}
-	if err := d.greet(ctx, database); err != nil {
-		d.Close()
-		if _, refused := errors.AsType[*sqlcore.ServerError](err); refused {
-			err = fault.Usage.Errorf("%w; check sink.url and the user's privileges", err)
-		}
-		return nil, fmt.Errorf("connect to MySQL at %s: %w", config.Addr, err)
+	d := &dialect{syntax: syntax{database: database}, db: sql.OpenDB(connector), stopRenewal: func() {}}
+	ctx, cancel := context.WithTimeout(ctx, 2*connectTimeout)
+	defer cancel()
+	if err = d.greet(ctx); err == nil && createDatabase {
+		err = d.ensureDatabase(ctx)
 	}
-	return sqlcore.New(d, opts), nil
+	if err == nil {
+		return d, nil
+	}
+	d.Close()
+	if _, refused := errors.AsType[*sqlcore.ServerError](err); refused {
+		err = fault.Usage.Errorf("%w; check sink.url and the user's privileges", err)
+	}
+	return nil, fmt.Errorf("connect to MySQL at %s: %w", config.Addr, err)
 }
 
 func parseURL(u *url.URL) (config *driver.Config, database string, err error) {
@@ -110,24 +136,23 @@ func parseURL(u *url.URL) (config *driver.Config, database string, err error) {
 	return config, database, nil
 }
 
-// greet learns what the server is, and makes sure of the database.
-func (d *dialect) greet(ctx context.Context, database string) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*connectTimeout)
-	defer cancel()
+func (d *dialect) greet(ctx context.Context) error {
 	var version string
 	var lowerCase int
-	err := d.db.QueryRowContext(ctx, "SELECT VERSION(), @@max_allowed_packet, @@lower_case_table_names").
-		Scan(&version, &d.maxPacket, &lowerCase)
-	if err != nil {
+	if err := d.db.QueryRowContext(ctx, "SELECT VERSION(), @@lower_case_table_names").Scan(&version, &lowerCase); err != nil {
 		return classify(err)
 	}
-	d.mariaDB, d.lowerCase, d.database = strings.Contains(version, "MariaDB"), lowerCase != 0, database
+	d.mariaDB, d.lowerCase = strings.Contains(version, "MariaDB"), lowerCase != 0
 	if strings.HasPrefix(version, "5.") && !d.mariaDB {
 		return fault.Usage.Errorf("the server is MySQL %s, and the sink needs 8.0.23 or later", version)
 	}
-	_, err = d.db.ExecContext(ctx, "USE "+d.Quote(database))
+	return nil
+}
+
+func (d *dialect) ensureDatabase(ctx context.Context) error {
+	_, err := d.db.ExecContext(ctx, "USE "+d.Quote(d.database))
 	if number(err) == errUnknownDatabase {
-		_, err = d.db.ExecContext(ctx, d.CreateSchema(database))
+		_, err = d.db.ExecContext(ctx, d.CreateSchema(d.database))
 	}
 	return classify(err)
 }
@@ -150,6 +175,10 @@ func (d *dialect) connect(ctx context.Context, idle time.Duration) (*sql.Conn, e
 			innodb_lock_wait_timeout = %d, lock_wait_timeout = %[2]d, wait_timeout = %d;
 		SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
 		USE %s`, d.collation(), d.lockWait/time.Second, idle/time.Second, d.Quote(d.database)))
+	if err == nil {
+		// A connection keeps the limit that the server had when it was made.
+		err = conn.QueryRowContext(ctx, "SELECT @@max_allowed_packet").Scan(&d.maxPacket)
+	}
 	return conn, classify(err)
 }
 

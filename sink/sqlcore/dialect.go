@@ -90,7 +90,7 @@ const (
 	Copy
 )
 
-// Write is one operation on several rows.
+// Write is one operation on several rows. With no Match, it acts on every row of the table.
 type Write struct {
 	Verb       Verb
 	Table      change.Name

@@ -94,9 +94,7 @@ func (c *Column) fitString(source *change.Column, v change.Value) (change.Value,
 	case !utf8.ValidString(text):
 		return v, &Misfit{Reason: "is not valid UTF-8", Advice: "give the target column a binary type"}
 	case c.Length > 0 && int64(len(text)) > c.Length && int64(utf8.RuneCountInString(text)) > c.Length:
-		misfit := &Misfit{Reason: fmt.Sprintf("has %d characters", utf8.RuneCountInString(text))}
-		misfit.Advice = "widen the target column"
-		return v, misfit
+		return v, &Misfit{Reason: fmt.Sprintf("has %d characters", utf8.RuneCountInString(text)), Advice: "widen the target column"}
 	case c.Holds != nil && strings.ContainsFunc(text, func(r rune) bool { return !c.Holds(r) }):
 		return v, needsText("has a character that " + c.Charset + " lacks")
 	}

@@ -146,10 +146,11 @@ func (w *writer) writeDirect(ctx context.Context, rows []*sink.Net) error {
 	if err := w.deleteOrigins(ctx, gone); err != nil {
 		return err
 	}
-	if err := w.send(ctx, Write{Verb: Delete, Table: w.Name, Match: w.key}, replacing, w.newKey()); err != nil {
+	if err := byColumns(patches, func(columns []int, rows []*sink.Net) error { return w.patch(ctx, columns, rows) }); err != nil {
 		return err
 	}
-	if err := byColumns(patches, func(columns []int, rows []*sink.Net) error { return w.patch(ctx, columns, rows) }); err != nil {
+	// Only now, since the rows that had these keys may just have moved away.
+	if err := w.send(ctx, Write{Verb: Delete, Table: w.Name, Match: w.key}, replacing, w.values(w.layout.Key)); err != nil {
 		return err
 	}
 	if err := w.send(ctx, Write{Verb: Upsert, Table: w.Name, Set: w.columns}, upserts, w.wholeRow()); err != nil {

@@ -38,7 +38,7 @@ type Column struct {
 	Fixed bool
 	// Large is set for a column stored outside the row, which can have no default.
 	Large bool
-	// Holds reports whether the character set has a rune. Nil leaves it to the server.
+	// Holds reports whether the character set has a rune. It is nil for a set that has all.
 	Holds func(rune) bool
 	// FoldsCase and PadsSpace say which different texts compare as equal.
 	FoldsCase, PadsSpace bool
@@ -55,17 +55,10 @@ type Column struct {
 
 // covers reports whether c holds every value that other does.
 func (c *Column) covers(other *Column) bool {
-	if c.Kind != other.Kind {
-		return false
+	if c.Kind != Text && c.Kind != Bytes {
+		return c.Kind == other.Kind && c.Digits >= other.Digits && c.Scale >= other.Scale
 	}
-	if c.Kind == Text || c.Kind == Bytes {
-		need := other.Size
-		if other.Length > 0 && c.Length > 0 {
-			need = min(c.Size, need)
-		}
-		return !c.Fixed && c.Holds == nil && c.Size >= need && (c.Length == 0 || other.Length > 0 && c.Length >= other.Length)
-	}
-	return c.Digits >= other.Digits && c.Scale >= other.Scale
+	return c.Kind == other.Kind && !c.Fixed && c.Holds == nil && c.Size >= other.Size
 }
 
 // Index is an index of a target table.
@@ -142,4 +135,18 @@ func Define(s Syntax, t *change.Table) *Definition {
 	rowID.Hidden = true
 	d.Columns, d.Indexed = append(d.Columns, rowID), []*Column{rowID}
 	return d
+}
+
+// Schema returns the statements that create these tables and their schemas.
+func Schema(s Syntax, tables []*change.Table) (statements []string) {
+	created := map[string]bool{}
+	for _, t := range tables {
+		d := Define(s, t)
+		if !created[d.Name.Owner] {
+			created[d.Name.Owner] = true
+			statements = append(statements, s.CreateSchema(d.Name.Owner))
+		}
+		statements = append(statements, s.CreateTable(d))
+	}
+	return statements
 }

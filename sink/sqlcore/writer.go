@@ -87,12 +87,10 @@ func (w *writer) locate(cells []change.Value, image change.Row, columns []int) (
 	return cells, nil
 }
 
-// oldKey and newKey are fillers.
+// oldKey is a filler.
 func (w *writer) oldKey(cells []change.Value, n *sink.Net) ([]change.Value, error) {
 	return w.locate(cells, n.Origin, w.layout.Key)
 }
-
-func (w *writer) newKey() filler { return w.values(w.layout.Key) }
 
 // pick returns the target's columns for these source columns.
 func (w *writer) pick(columns []int) []*Column {

@@ -1,0 +1,67 @@
+package sqlcore
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"redotap/internal/change"
+)
+
+// convertToText makes text of the columns that as_text names, and finishes any
+// conversion that was begun. It reports whether there was anything to do.
+func (r *Replica) convertToText(ctx context.Context, t *change.Table, shape *Shape) (bool, error) {
+	if !slices.ContainsFunc(t.Columns, func(c change.Column) bool { return c.Fit == change.AsText }) &&
+		!slices.ContainsFunc(shape.Columns, func(c *Column) bool { return c.Converting }) {
+		return false, nil
+	}
+	tables := []*Shape{shape}
+	if r.checkpoint.head.parks(shape.Name) {
+		var err error
+		if tables, err = r.withStage(ctx, shape.Name); err != nil {
+			return false, err
+		}
+	}
+	d, did := Define(r.dialect, t), false
+	for _, table := range tables {
+		for i, source := range t.Columns {
+			have, want := table.Column(d.Columns[i].Name), d.Columns[i]
+			if have == nil || !have.Converting && (source.Fit != change.AsText || want.Kind != Text || have.covers(want) || have.Generated) {
+				continue
+			}
+			did = true
+			delete(r.stages, shape.Name)
+			if err := r.convert(ctx, table, d, have, *want, source.Type); err != nil {
+				return did, fmt.Errorf("convert column %s to text: %w", have.Name, err)
+			}
+		}
+	}
+	return did, nil
+}
+
+// convert takes three steps, and marks the column meanwhile so that a crash
+// between them is noticed.
+func (r *Replica) convert(ctx context.Context, table *Shape, d *Definition, have *Column, text Column, source change.Type) error {
+	if have.Kind == Float32 {
+		return &ServerError{Text: "the server would keep only some of a single-precision float's digits"}
+	}
+	text.Name, text.NotNull = have.Name, have.NotNull
+	marked := text
+	marked.Converting = true
+	var steps []string
+	if !have.Converting {
+		steps = append(steps, r.dialect.AlterTable(table, d, []Edit{{Old: have, New: &marked}}))
+	}
+	if rewrite := r.dialect.Canonicalize(table.Name, &text, source); rewrite != "" {
+		steps = append(steps, rewrite)
+	}
+	for _, step := range append(steps, r.dialect.ModifyColumn(table.Name, &text)) {
+		if err := r.session.Exec(ctx, step); err != nil {
+			return err
+		}
+	}
+	r.Log.Info("converted a target column to text", zap.Stringer("table", table.Name), zap.String("column", have.Name))
+	return nil
+}
