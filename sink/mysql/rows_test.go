@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -122,6 +123,26 @@ func TestShiftOfManyRows(t *testing.T) {
 	})
 }
 
+func TestReversalInStepsParksHalfTheTable(t *testing.T) {
+	onBoth(t, func(r *rig) {
+		const rows, step = 12_000, 2000
+		T := images()
+		var inserts, moves []change.Change
+		for i := range rows {
+			id := strconv.Itoa(i)
+			inserts = append(inserts, insert(T, "", id, "n", id))
+			moves = append(moves, update(T, change.RowID(id), row(id, "n", "?"), row(strconv.Itoa(rows-1-i), "n", "?")))
+		}
+		r.apply(inserts...)
+		for part := range slices.Chunk(r.batch(moves...).Changes, step) {
+			r.must(r.Apply(r.Context(), &sink.Batch{Changes: part, Split: part[0].Commit}))
+		}
+		r.restart()
+		r.apply()
+		r.expect(fmt.Sprintf("SELECT COUNT(*) FROM T WHERE IMG = CAST(%d - ID AS BINARY)", rows-1), strconv.Itoa(rows))
+	})
+}
+
 func TestInsertNeverRewritesTheRowThatHasItsUniqueValue(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		T := images()
@@ -181,6 +202,15 @@ func TestKeylessTwinsAreToldApartByRowIDOrNotAtAll(t *testing.T) {
 		r.apply(remove(T, "B", "n", "?"), update(T, "moved", row("alone", "?"), row("found", "?")))
 		r.expect("SELECT * FROM T", "n|a", "n|c", "found|d")
 		r.fails(r.try(remove(T, "moved", "n", "?")), fault.Stop, "several different rows", "redotap snapshot APP.T")
+	})
+}
+
+func TestKeylessTableOfOnlyLOBs(t *testing.T) {
+	onBoth(t, func(r *rig) {
+		T := table(0, blob("IMG"))
+		r.apply(insert(T, "A", "a"), insert(T, "B", "b"), insert(T, "", "c"))
+		r.apply(remove(T, "A", "?"), update(T, "C", row("?"), row("b")), remove(T, "", "?"))
+		r.expect("SELECT * FROM T", "b")
 	})
 }
 

@@ -117,9 +117,7 @@ func (w *writer) changeKeyless(ctx context.Context, n *sink.Net) error {
 
 func (w *writer) changeOne(ctx context.Context, n *sink.Net, match criteria) error {
 	write := Write{Verb: DeleteOne, Table: w.Name, Match: match.columns, MustFind: true}
-	fillers := []filler{func(cells []change.Value, _ *sink.Net) ([]change.Value, error) {
-		return append(cells, match.values...), nil
-	}}
+	fillers := []filler{constant(match.values...)}
 	if n.Row != nil {
 		columns := present(n.Row)
 		write.Verb, write.Set, fillers = UpdateOne, w.pick(columns), append(fillers, w.values(columns))

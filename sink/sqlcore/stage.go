@@ -178,23 +178,29 @@ func (w *writer) writeStaged(ctx context.Context, rows []*sink.Net) error {
 	if err := w.writeDirect(ctx, direct); err != nil {
 		return err
 	}
-	oldSlot := func(cells []change.Value, n *sink.Net) ([]change.Value, error) {
-		return append(cells, integer(n.Slot)), nil
-	}
-	if err := w.send(ctx, Write{Verb: Delete, Table: s.Name, Match: s.Key}, dropped, oldSlot); err != nil {
+	if err := w.send(ctx, Write{Verb: Delete, Table: s.Name, Match: s.Key}, dropped, currentSlot); err != nil {
 		return err
 	}
-
-	// The run's rows get the slots after base, in order of arrival.
 	last, err := w.slots(ctx, fmt.Sprintf("SELECT COALESCE(MAX(%s), 0) FROM %s", w.list("", s.slot), w.qualify(s.Name)))
 	if err != nil {
 		return err
 	}
-	base := last[0]
 	slices.SortStableFunc(staged, func(a, b *sink.Net) int { return a.Arrival - b.Arrival })
-	slots := make(map[*sink.Net]int64, len(staged))
+	if err := w.fillStage(ctx, s, last[0], staged); err != nil {
+		return err
+	}
+	if w.open {
+		return w.landFree(ctx, s, last[0], staged)
+	}
+	w.head.unpark(w.Name)
+	return w.landAll(ctx, w.target, s)
+}
+
+// fillStage leaves the rows, as changed, in the slots after base.
+func (w *writer) fillStage(ctx context.Context, s *stage, base int64, rows []*sink.Net) error {
+	slots := make(map[*sink.Net]int64, len(rows))
 	var lifted, stored, fresh []*sink.Net
-	for i, n := range staged {
+	for i, n := range rows {
 		slots[n] = base + 1 + int64(i)
 		if n.Origin == nil {
 			fresh = append(fresh, n)
@@ -205,31 +211,31 @@ func (w *writer) writeStaged(ctx context.Context, rows []*sink.Net) error {
 		}
 	}
 	lift := Write{Verb: Copy, Table: w.Name, Match: w.key, Into: s.Name, Set: s.Key, Carry: s.carried, MustFind: true}
-	if err := w.send(ctx, lift, lifted, w.oldKey, oldSlot); err != nil {
+	if err := w.send(ctx, lift, lifted, w.oldKey, currentSlot); err != nil {
 		return err
 	}
 	if err := w.deleteOrigins(ctx, lifted); err != nil {
 		return err
 	}
 	labels := []*Column{s.slot, s.digest, s.position}
-	label := func(cells []change.Value, n *sink.Net) ([]change.Value, error) {
-		return append(cells, integer(slots[n]), change.Of(w.keyDigest(n.Row)), change.Of(position(n.Last))), nil
-	}
-	err = byColumns(stored, func(columns []int, rows []*sink.Net) error {
+	err := byColumns(stored, func(columns []int, rows []*sink.Net) error {
 		write := Write{Verb: Update, Table: s.Name, Match: s.Key, Set: slices.Concat(labels, w.pick(columns)), MustFind: true}
-		return w.send(ctx, write, rows, oldSlot, label, w.values(columns))
+		return w.send(ctx, write, rows, currentSlot, w.labels(slots), w.values(columns))
 	})
 	if err != nil {
 		return err
 	}
-	isFresh := func(cells []change.Value, _ *sink.Net) ([]change.Value, error) { return append(cells, integer(1)), nil }
 	add := Write{Verb: Insert, Table: s.Name, Set: slices.Concat(labels, []*Column{s.fresh}, w.columns)}
-	if err := w.send(ctx, add, fresh, label, isFresh, w.wholeRow()); err != nil {
-		return err
+	return w.send(ctx, add, fresh, w.labels(slots), constant(integer(1)), w.wholeRow())
+}
+
+func currentSlot(cells []change.Value, n *sink.Net) ([]change.Value, error) {
+	return append(cells, integer(n.Slot)), nil
+}
+
+// labels fills a staged row's new slot, digest and position.
+func (w *writer) labels(slots map[*sink.Net]int64) filler {
+	return func(cells []change.Value, n *sink.Net) ([]change.Value, error) {
+		return append(cells, integer(slots[n]), change.Of(w.keyDigest(n.Row)), change.Of(position(n.Last))), nil
 	}
-	if !w.open {
-		w.head.unpark(w.Name)
-		return w.landAll(ctx, w.target, s)
-	}
-	return w.landFree(ctx, s, base, staged)
 }

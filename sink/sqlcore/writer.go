@@ -26,6 +26,10 @@ type writer struct {
 // filler appends the cells of one row.
 type filler func(cells []change.Value, n *sink.Net) ([]change.Value, error)
 
+func constant(values ...change.Value) filler {
+	return func(cells []change.Value, _ *sink.Net) ([]change.Value, error) { return append(cells, values...), nil }
+}
+
 // send makes a Write like this one for each chunk of rows.
 func (w *writer) send(ctx context.Context, write Write, rows []*sink.Net, fillers ...filler) (err error) {
 	size := rowsPerWrite
