@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -195,6 +196,20 @@ const ordinaryPrivileges = "SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP,
 type sourceFunc func(*change.Change) (change.Row, error)
 
 func (f sourceFunc) Row(_ context.Context, c *change.Change) (change.Row, error) { return f(c) }
+
+// table returns APP.T, whose key is its first few columns. Columns without an ID get their place.
+func table(keys int, columns ...change.Column) *change.Table {
+	t := &change.Table{Name: change.Name{Owner: "APP", Table: "T"}, Target: change.Name{Table: "T"}, Columns: slices.Clone(columns)}
+	for i := range columns {
+		if columns[i].ID == 0 {
+			t.Columns[i].ID = change.ColumnID(i + 1)
+		}
+		if i < keys {
+			t.Key = append(t.Key, i)
+		}
+	}
+	return t
+}
 
 // images is the table T(ID, NAME, IMG).
 func images() *change.Table { return table(1, integer("ID"), text("NAME", 20), blob("IMG")) }

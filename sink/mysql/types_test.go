@@ -3,7 +3,6 @@ package mysql
 import (
 	"errors"
 	"net/url"
-	"slices"
 	"strings"
 	"testing"
 
@@ -12,20 +11,6 @@ import (
 	"redotap/internal/change"
 	"redotap/sink/sqlcore"
 )
-
-// table returns APP.T, whose key is its first few columns. Columns without an ID get their place.
-func table(keys int, columns ...change.Column) *change.Table {
-	t := &change.Table{Name: change.Name{Owner: "APP", Table: "T"}, Target: change.Name{Table: "T"}, Columns: slices.Clone(columns)}
-	for i := range columns {
-		if columns[i].ID == 0 {
-			t.Columns[i].ID = change.ColumnID(i + 1)
-		}
-		if i < keys {
-			t.Key = append(t.Key, i)
-		}
-	}
-	return t
-}
 
 func integer(name string) change.Column {
 	return change.Column{Name: name, Type: change.Number, Precision: 9}
