@@ -15,14 +15,15 @@ func (d dice) often(most float64) float64 { return float64(d.IntN(2)) * d.Float6
 func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
 
 // RandomSwitches picks switches under which a correct client still delivers
-// every change exactly. It leaves off those that lose data or make flashback
-// reads fail, and silent connections, which take a client minutes to notice.
+// every change exactly. It leaves off those that a test has to be ready for:
+// WithholdCommit, NoClosers, NoLocator, UndoubledQuotes, BinaryJSON,
+// SilentConnections, UndoRetention and FlashbackBlur.
 func RandomSwitches(seed uint64) Switches {
 	d := dice{rand.New(rand.NewPCG(seed, 3))}
 	shape, gaps := d.IntN(3), d.IntN(3)
 	return Switches{
 		ChainedRows: d.often(0.5), ChainedRowFirstSCN: d.oneIn(2), SilentCuts: d.oneIn(2), DropOrphanWrites: d.oneIn(2),
-		WithholdCommit: d.oneIn(4), PartialCommitXID: d.oneIn(2), PartialUndoXID: d.often(1), FalseRollbacks: d.oneIn(2),
+		PartialCommitXID: d.oneIn(2), PartialUndoXID: d.often(1), FalseRollbacks: d.oneIn(2),
 
 		FlushDelay: pick(d, 0, 300*time.Millisecond, 3*time.Second), LateRows: d.often(0.8), LateCommits: d.often(0.4),
 		LastRedoPassesCommit: d.oneIn(2), Heartbeat: pick(d, 0, time.Second, 3*time.Second),

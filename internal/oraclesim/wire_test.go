@@ -13,6 +13,7 @@ import (
 	"time"
 
 	goora "github.com/sijms/go-ora/v2"
+	"github.com/sijms/go-ora/v2/converters"
 
 	"redotap/internal/oraclesim"
 )
@@ -182,4 +183,29 @@ func TestTextTravelsInTheDatabaseCharacterSet(t *testing.T) {
 		check(t, s.Commit())
 		equal(t, app(t, sim).one("SELECT v, RAWTOHEX(v), n FROM t"), want)
 	}
+}
+
+// go-ora has no converter for GB18030, so a client takes the bytes as they come.
+func TestGB18030PiecesAreCutInsideCharacters(t *testing.T) {
+	sim := start(t, oraclesim.Config{Charset: "ZHS32GB18030", Switches: oraclesim.Switches{CutCharacters: true}})
+	session(t, sim, createParts, "INSERT INTO parts VALUES (1, '"+strings.Repeat("🔩", 1000)+"', 0)", "COMMIT")
+	db := pool(t, sim, sim.CaptureURL(address))
+	goora.SetStringConverter(db, converters.NewStringConverter(873), nil)
+	conn, err := db.Conn(t.Context())
+	check(t, err)
+	pieces := client{t, conn}.mine(0, 0, usual, "sql_redo", changesOnly)
+	equal(t, len(pieces[0]), 4000)
+	equal(t, strings.Count(strings.Join(pieces, ""), "\x94\x39\xe7\x31"), 1000)
+	check(t, conn.Close())
+}
+
+func TestDeniedGrants(t *testing.T) {
+	sim := start(t, oraclesim.Config{})
+	c := capture(t, sim)
+	sim.Deny("v$log", true)
+	sim.Deny("dbms_logmnr", true)
+	c.fails(942, "SELECT 1 FROM v$log")
+	c.fails(6550, addFile, "any", 1)
+	sim.Deny("v$log", false)
+	c.fails(0, "SELECT 1 FROM v$log")
 }

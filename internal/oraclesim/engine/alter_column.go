@@ -140,7 +140,7 @@ func (a *alteration) dropColumns(drop *syntax.DropColumns) {
 	}
 	// Dropping any column drops the unused ones too, and shifts the stored positions of the rest.
 	a.columns = slices.DeleteFunc(a.columns, func(c *column) bool { return c.unused && (!drop.Unused || c.virtual != nil) })
-	a.reshaped = true
+	a.reshaped, a.rebuilds = true, a.rebuilds+1
 }
 
 func (a *alteration) storeLOB(storage syntax.LOBStorage) {

@@ -115,8 +115,8 @@ func (a *alteration) exchange(at int, with *table) {
 	inner, outer := a.segments[at].Segment, other.segments[0].Segment
 	a.segments[at].Segment = &redo.Segment{ObjectID: a.container.newObjectID(), DataID: outer.DataID, Partition: inner.Partition}
 	other.segments[0].Segment = &redo.Segment{ObjectID: outer.ObjectID, DataID: inner.DataID}
-	incoming := carry(other.table, outer, a.draft.table, a.segments[at].Segment)
-	outgoing := carry(a.draft.table, inner, other.table, other.segments[0].Segment)
+	incoming := carry(other.table, outer, a.table, a.segments[at].Segment)
+	outgoing := carry(a.table, inner, other.table, other.segments[0].Segment)
 	for _, row := range incoming {
 		if a.segmentFor(row.After) != row.Segment {
 			ora.Raise(14099, "all rows in table do not qualify for specified partition")

@@ -108,7 +108,7 @@ func (db *DB) checkOptions(options redo.Options) {
 	)
 	switch {
 	case options&redo.ContinuousMine != 0 && db.config.Release >= Release19c:
-		ora.Raise(44609, "CONTINOUS_MINE is desupported for use with DBMS_LOGMNR.START_LOGMNR.")
+		ora.Raise(44609, "CONTINUOUS_MINE is desupported for use with DBMS_LOGMNR.START_LOGMNR.")
 	case options&dictionary != 0 && options&redo.DictFromOnlineCatalog != 0:
 		ora.Raise(1298, "conflicting dictionary option")
 	case options&dictionary != 0:

@@ -163,7 +163,7 @@ func (s *Scan) lookUp(key tableKey) {
 	for _, c := range key.layout.Columns {
 		kind := c.Type.Kind
 		t.unsupported = t.unsupported || len(c.Name) > 30 || kind == value.Boolean || kind == value.BFile ||
-			kind == value.JSON && !s.switches.JSONAsBLOB
+			kind == value.JSON && !s.switches.BinaryJSON
 		t.aliased = t.aliased || kind == value.XML || kind == value.Object || c.Type.IsExtended()
 		t.hasLong = t.hasLong || kind.IsLong()
 	}

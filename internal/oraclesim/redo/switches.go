@@ -49,7 +49,7 @@ type Switches struct {
 	CutCharacters    bool    // CSF pieces end inside multibyte characters
 	NullPieces       float64 // a row is continued by a piece whose SQL_REDO is NULL
 	UndoubledQuotes  bool    // short values of 32k columns have their quotes not doubled
-	JSONAsBLOB       bool    // JSON is logged as binary LOB data, not as UNSUPPORTED
+	BinaryJSON       bool    // JSON is logged as binary LOB data, not as UNSUPPORTED
 	SplitLOBRows     bool    // LOB rows are fragments even with NO_SQL_DELIMITER
 	BlockLOBRows     bool    // LOB rows are whole blocks even without it
 	UTF16Offsets     bool    // CLOB offsets and trim lengths count UTF-16 units, not code points

@@ -152,11 +152,14 @@ func (l *Locale) ParseTime(kind Kind, text, mask string) Value {
 	r, c := timeReader{text}, civil{month: 1, day: 1}
 	zone, era, zoneSign, zoneMinutes := l.Zone, 1, 0, 0
 	for mask != "" {
-		if r.text = strings.TrimLeft(r.text, " "); r.text == "" {
+		if strings.TrimLeft(r.text, " ") == "" {
 			break
 		}
 		var element, literal string
-		element, literal, mask = nextElement(mask)
+		if element, literal, mask = nextElement(mask); r.text[0] == ' ' && (literal == "." || element == "X" || strings.HasPrefix(element, "FF")) {
+			continue // there is no fraction
+		}
+		r.text = strings.TrimLeft(r.text, " ")
 		switch element {
 		case "FX":
 		case "":

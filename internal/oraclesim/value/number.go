@@ -271,7 +271,8 @@ func calculate(op byte, a, b Value) Value {
 
 func (v Value) numberStorage(dst []byte) []byte {
 	var room [21]byte
-	pairs, exp, negative := room[:0], 0, false // base-100 digits, lowest first
+	var negative bool
+	pairs, exp := room[:0], 0 // base-100 digits, lowest first
 	if v.s == "" {
 		n := uint64(v.n)
 		if negative = v.n < 0; negative {
