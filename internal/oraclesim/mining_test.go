@@ -2,8 +2,10 @@ package oraclesim_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"redotap/internal/oraclesim"
 )
@@ -190,4 +192,21 @@ func TestLongStatementsComeInPieces(t *testing.T) {
 		equal(t, strings.Join(c.mine(0, 0, usual, "sql_redo", changesOnly), ""),
 			fmt.Sprintf(`insert into "APP"."PARTS"("ID","NAME","QTY") values ('10','%s','0');`, name))
 	}
+}
+
+func TestLOBWritesAddUpToTheValue(t *testing.T) {
+	text, image := strings.Repeat("a🔩'水", 1500), noise(10_000)
+	sim := start(t, oraclesim.Config{})
+	s := session(t, sim, "CREATE TABLE docs (c CLOB, b BLOB)")
+	s.exec("INSERT INTO docs VALUES (:1, :2)", text, image)
+	write := regexp.MustCompile(`(?s)buf_(.) := (?:HEXTORAW\()?'(.*)'\)?; \n  dbms_lob.write\(loc_., (\d+), (\d+),`)
+	built := map[string]string{}
+	for _, row := range capture(t, sim).mine(0, 0, usual, "sql_redo", "operation_code = 10") {
+		m := write.FindStringSubmatch(row)
+		data, perUnit := strings.ReplaceAll(m[2], "''", "'"), map[string]int{"c": 1, "b": 2}[m[1]]
+		amount, offset := utf8.RuneCountInString(data)/perUnit, utf8.RuneCountInString(built[m[1]])/perUnit+1
+		equal(t, m[3:], []string{fmt.Sprint(amount), fmt.Sprint(offset)})
+		built[m[1]] += data
+	}
+	equal(t, built, map[string]string{"c": text, "b": fmt.Sprintf("%x", image)})
 }
