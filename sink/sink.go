@@ -23,7 +23,8 @@ type Sink interface {
 	// that has its rows, except after an Alter, which prepares its own table.
 	Prepare(ctx context.Context, tables []*change.Table) error
 
-	// Apply makes the batch's changes and state durable together or not at all.
+	// Apply makes the batch's changes and state durable together or not at all,
+	// along with any batches before it that had More.
 	// It must not keep or modify the batch.
 	Apply(ctx context.Context, batch *Batch) error
 
@@ -51,6 +52,11 @@ type Batch struct {
 	// Split is the source transaction that this batch leaves unfinished, if any.
 	// Such a batch can end in mid-statement, with two rows sharing a key.
 	Split *change.Commit
+	// More says that the next batch belongs to the same unit: a source transaction
+	// that readers must see whole, but that is too large to hold in memory. Such a
+	// batch has Split and no State, and nothing of it is committed until a batch
+	// without More follows. If the sink is closed first, it is rolled back.
+	More bool
 }
 
 // Source lets a Replica mend a row that it should have but does not.

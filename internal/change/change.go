@@ -90,3 +90,8 @@ func (c *Change) Size() int64 {
 	}
 	return size
 }
+
+// MovesKey reports whether c is an update of its row's key.
+func (c *Change) MovesKey() bool {
+	return c.Op == Update && c.Table.KeyOf(c.Before) != c.Table.KeyOf(c.After)
+}

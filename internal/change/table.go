@@ -107,6 +107,9 @@ type Table struct {
 	Omitted []string `json:"omitted,omitempty"`
 	// Target is the table's name in a sink. An empty Owner is the sink's default schema.
 	Target Name `json:"-"`
+	// Placeholder, if set, is what event sinks write for a LOB that an update leaves
+	// alone. Such values then stay Unavailable, and cost the source nothing.
+	Placeholder string `json:"-"`
 }
 
 // Index returns the place of the named column in Columns, or -1.
@@ -122,4 +125,23 @@ func (t *Table) Index(name string) int {
 // IndexOf returns the place of the column with this id in Columns, or -1.
 func (t *Table) IndexOf(id ColumnID) int {
 	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.ID == id })
+}
+
+// All returns the place of every column.
+func (t *Table) All() []int {
+	all := make([]int, len(t.Columns))
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
+// HasLarge reports whether any column is missing from before images.
+func (t *Table) HasLarge() bool {
+	for i := range t.Columns {
+		if !t.Columns[i].Logged() {
+			return true
+		}
+	}
+	return false
 }

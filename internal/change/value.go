@@ -17,8 +17,9 @@ const (
 	// Empty is a LOB of length zero. Oracle has no other empty value.
 	Empty
 	Known
-	// Stale: the change altered the value, but redo does not say to what. It is
-	// read from the source before the change reaches a sink.
+	// Stale: the change altered the value, but redo does not say for certain to
+	// what; Data may hold the likelier reading. The value is read from the source
+	// before the change reaches a sink.
 	Stale
 )
 

@@ -1,0 +1,216 @@
+package redo
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"redotap/internal/change"
+)
+
+// Locator names the column and row that following edits apply to.
+type Locator struct {
+	Column int // -1 for a column that is not delivered
+	Where  change.Row
+	// Raw says that the edits are in a stored form that cannot be decoded.
+	Raw bool
+	// Bare says that an XML document follows as plain text.
+	Bare bool
+}
+
+// Verb is what an edit does.
+type Verb uint8
+
+// The verbs.
+const (
+	Write   Verb = iota + 1 // Data at Offset
+	Trim                    // to Length
+	Erase                   // Length from Offset
+	Append                  // Data
+	Nullify                 // the column becomes NULL
+	Garble                  // the edit cannot be decoded
+)
+
+// Edit is one operation on a large value. Offsets start at 1. They and lengths
+// count bytes in a BLOB and characters in a CLOB.
+type Edit struct {
+	Verb           Verb
+	Offset, Length int64
+	Data           string
+}
+
+// LOB parses a row of operation 9, 10, 11 or 29. Depending on the release and
+// the mining options it has a locator, an edit, or both. skim leaves out binary Data.
+func (p *Parser) LOB(sql string, skim bool) (locator *Locator, edit Edit, err error) {
+	s := statement{scanner: scanner{text: sql}, Parser: p, mismatch: true}
+	s.declarations()
+	if s.take("select") {
+		c := s.column()
+		s.expect("into")
+		s.word()
+		locator = s.locator(c)
+		s.expect("for", "update", ";")
+	}
+	var buffer literal
+	s.skim = skim
+	for s.peek() != 0 && !s.take("END") {
+		if s.take("dbms_lob") {
+			edit = s.call(edit, buffer)
+		} else if s.take("e_len") {
+			s.expect(":=")
+			edit.Length = s.integer()
+		} else {
+			variable := s.word()
+			s.expect(":=")
+			buffer = s.literal()
+			if (buffer.form == binary) != strings.EqualFold(variable, "buf_b") || buffer.form == text && !utf8.ValidString(buffer.data) {
+				buffer.form = unsupported
+			}
+		}
+		s.expect(";")
+	}
+	return locator, edit, s.end()
+}
+
+// declarations passes over "DECLARE ... BEGIN", which holds no literals.
+func (s *scanner) declarations() {
+	if s.take("DECLARE") {
+		s.at += max(0, strings.Index(s.text[s.at:], "BEGIN"))
+		s.expect("BEGIN")
+	}
+}
+
+func (s *statement) locator(c column) *Locator {
+	s.expect("from")
+	s.table()
+	return &Locator{Column: c.index, Raw: c.raw, Where: s.where()}
+}
+
+func (s *statement) call(edit Edit, buffer literal) Edit {
+	if edit.Verb != 0 {
+		s.expected("one DBMS_LOB call only")
+	}
+	s.expect(".")
+	procedure := strings.ToLower(s.word())
+	s.expect("(")
+	s.word()
+	s.expect(",")
+	switch procedure {
+	case "write":
+		// The amount is in a unit that differs between releases, so the buffer is never cut to it.
+		s.integer()
+		s.expect(",")
+		edit = Edit{Verb: Write, Offset: s.integer(), Data: buffer.data}
+		s.expect(",")
+		s.word()
+		if buffer.form != text && buffer.form != binary {
+			edit.Verb, edit.Data = Garble, ""
+		}
+	case "trim":
+		edit = Edit{Verb: Trim, Length: s.integer()}
+	case "erase":
+		if !s.take("e_len") {
+			edit.Length = s.integer()
+		}
+		s.expect(",")
+		edit.Verb, edit.Offset = Erase, s.integer()
+	default:
+		s.expected("write, trim or erase")
+	}
+	s.expect(")")
+	return edit
+}
+
+// XMLBegin parses a row of operation 68.
+func (p *Parser) XMLBegin(sql string) (*Locator, error) {
+	s := statement{scanner: scanner{text: sql}, Parser: p, mismatch: true}
+	if s.take("XML DOC BEGIN:") {
+		s.expect("select")
+		locator := s.locator(s.column())
+		return locator, s.end()
+	}
+	locator := s.boundUpdate()
+	locator.Bare = true
+	return locator, s.end()
+}
+
+// boundUpdate reads an update that sets one column to a bind variable.
+func (s *statement) boundUpdate() *Locator {
+	s.expect("update")
+	s.table()
+	s.expect("set")
+	c := s.column()
+	s.expect("=")
+	end := strings.Index(s.text[s.at:], " where ")
+	if end < 0 {
+		end = len(s.text) - s.at
+	}
+	s.at += end
+	return &Locator{Column: c.index, Raw: c.raw, Where: s.where()}
+}
+
+// XMLWrite parses a row of operation 70 that is not bare. Oracle neither doubles
+// its quotes nor closes them reliably, so it is cut at its ends, not scanned.
+func XMLWrite(sql string) Edit {
+	s := scanner{text: sql}
+	s.expect("XML_REDO", ":=")
+	if s.take("NULL") {
+		return Edit{Verb: Nullify}
+	}
+	if s.take("HEXTORAW('") {
+		if data := s.unhex(s.span(inWord)); s.err == nil {
+			return Edit{Verb: Append, Data: data}
+		}
+	}
+	if end := strings.LastIndexByte(sql, '\''); s.take("'") && end >= s.at {
+		return xmlText(sql[s.at:end], sql[end+1:])
+	}
+	return Edit{Verb: Garble}
+}
+
+// xmlText settles by the stated amount whether the quotes in a piece were doubled.
+func xmlText(data, trailer string) Edit {
+	if !strings.Contains(data, "''") {
+		return Edit{Verb: Append, Data: data}
+	}
+	s := scanner{text: trailer}
+	s.word()
+	s.expect(":")
+	amount := int(s.integer())
+	for _, reading := range []string{data, strings.ReplaceAll(data, "''", "'")} {
+		if amount == len(reading) || amount == utf8.RuneCountInString(reading) {
+			return Edit{Verb: Append, Data: reading}
+		}
+	}
+	return Edit{Verb: Garble}
+}
+
+// ExtendedBegin parses a row of operation 91, which holds an update inside a string.
+func (p *Parser) ExtendedBegin(sql string) (*Locator, error) {
+	outer := scanner{text: sql, at: max(0, strings.Index(sql, "Stmt :="))}
+	outer.expect("Stmt", ":=")
+	s := statement{scanner: scanner{text: outer.quoted()}, Parser: p, mismatch: true}
+	if outer.err != nil {
+		return nil, outer.err
+	}
+	locator := s.boundUpdate()
+	return locator, s.end()
+}
+
+// ExtendedWrite parses a row of operation 92. Its quotes are not doubled, and a
+// national value has two at each end.
+func ExtendedWrite(sql string) Edit {
+	s := scanner{text: sql}
+	variable, quote := s.word(), "'"
+	if variable == "buf_nc" {
+		quote = "''"
+	}
+	s.expect(":=", quote)
+	end := strings.LastIndex(sql[:max(0, strings.LastIndex(sql, "DBMS_LOB."))], quote+";")
+	if s.err != nil || end < s.at {
+		return Edit{Verb: Garble}
+	}
+	if variable == "buf_b" || !utf8.ValidString(sql[s.at:end]) {
+		return Edit{Verb: Garble}
+	}
+	return Edit{Verb: Append, Data: sql[s.at:end]}
+}
