@@ -174,3 +174,6 @@ func (db *Database) scn(s *Statement) (scn change.SCN, err error) {
 	})
 	return scn, err
 }
+
+// Alive reports whether the session is still usable.
+func (db *Database) Alive() bool { return db.conn.life.Err() == nil }

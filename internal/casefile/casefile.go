@@ -1,0 +1,193 @@
+// Package casefile replays a run of V$LOGMNR_CONTENTS rows saved as JSON, through
+// the daemon's own decoding. docs/replay.md gives the format.
+package casefile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"redotap/internal/change"
+	"redotap/internal/datum"
+	"redotap/internal/fault"
+	"redotap/lob"
+	"redotap/logminer"
+	"redotap/logminer/ddl"
+	"redotap/logminer/redo"
+)
+
+type file struct {
+	Tables []struct {
+		Owner, Name string
+		Key         []string
+		Columns     []struct{ Name, Type string }
+	}
+	Rows []struct {
+		SCN       change.SCN
+		Operation logminer.Operation `json:"OPERATION_CODE"`
+		XID       string
+		Owner     string `json:"SEG_OWNER"`
+		Table     string `json:"TABLE_NAME"`
+		RowID     string `json:"ROW_ID"`
+		Rollback  int
+		CSF       int
+		Status    int
+		Info      string
+		SQL       string `json:"SQL_REDO"`
+	}
+}
+
+// tables implements logminer.Tables. A case has no object ids, so names decide.
+type tables map[change.Name]*logminer.Layout
+
+func (tables) Filter() logminer.Filter { return logminer.Filter{} }
+
+func (ts tables) Captures(_ change.ObjectID, name change.Name) bool { return ts[name] != nil }
+
+func (ts tables) Layout(_ change.ObjectID, name change.Name, _ change.SCN) (*logminer.Layout, error) {
+	return ts[name], nil
+}
+
+func (f *file) tables() (tables, error) {
+	ts := tables{}
+	for _, t := range f.Tables {
+		table := &change.Table{Name: change.Name{Owner: t.Owner, Table: t.Name}, Width: len(t.Columns)}
+		layout := &logminer.Layout{Parser: redo.Parser{Table: table, Locale: datum.Locale{Zone: "+00:00"}}}
+		for i, column := range t.Columns {
+			c := ddl.Describe(column.Name, column.Type)
+			c.Stored, layout.Extended = i+1, layout.Extended || c.Extended
+			table.Columns = append(table.Columns, c)
+		}
+		for _, name := range t.Key {
+			if table.Index(name) < 0 {
+				return nil, fmt.Errorf("the key of %s names %s, which is not among its columns", table.Name, name)
+			}
+			table.Key = append(table.Key, table.Index(name))
+		}
+		layout.LOBs, ts[table.Name] = table.HasLarge(), layout
+	}
+	return ts, nil
+}
+
+func (f *file) rows() ([]logminer.Row, error) {
+	rows := make([]logminer.Row, len(f.Rows))
+	for i, r := range f.Rows {
+		xid, err := hex.DecodeString(r.XID)
+		if err != nil || len(xid) != 8 {
+			return nil, fmt.Errorf("the XID of row %d is not 16 hexadecimal digits", i+1)
+		}
+		le := binary.LittleEndian
+		rows[i] = logminer.Row{
+			SCN: r.SCN, XID: change.XID{USN: le.Uint16(xid), Slot: le.Uint16(xid[2:]), Seq: le.Uint32(xid[4:])},
+			Status: r.Status, Info: r.Info, Continued: r.CSF != 0,
+			Record: logminer.Record{
+				Op: r.Operation, Undo: r.Rollback != 0, Mismatch: r.Status != 0,
+				Table: change.Name{Owner: r.Owner, Table: r.Table}, RowID: change.ParseRowID(r.RowID), SQL: r.SQL,
+			},
+		}
+	}
+	return rows, nil
+}
+
+// Replay writes the committed changes of a case, one JSON object a line.
+func Replay(data []byte, dir lob.Dir, out io.Writer) error {
+	var f file
+	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &f); err != nil {
+		return fault.Usage.Errorf("not a case file: %w", err)
+	}
+	if f.Tables == nil || f.Rows == nil {
+		return fault.Usage.Errorf(`not a case file: it needs both "tables" and "rows"`)
+	}
+	ts, tablesErr := f.tables()
+	rows, rowsErr := f.rows()
+	if err := errors.Join(tablesErr, rowsErr); err != nil {
+		return fault.Usage.Errorf("not a case file: %w", err)
+	}
+	p := printer{json.NewEncoder(out), ts}
+	p.SetEscapeHTML(false)
+	return fault.Stop.Wrap(logminer.Replay(rows, ts, dir, p))
+}
+
+type printer struct {
+	*json.Encoder
+	tables tables
+}
+
+type line struct {
+	Op     string `json:"op"`
+	Table  string `json:"table"`
+	Before *image `json:"before,omitempty"`
+	After  *image `json:"after,omitempty"`
+}
+
+func (printer) Delivered() error { return nil }
+
+func (p printer) Transaction(tx *logminer.Transaction) error {
+	err := tx.Changes(func(c *change.Change, unreadable *logminer.Unreadable) error {
+		if unreadable != nil {
+			return fmt.Errorf("cannot read the change to %s at %s: %w", c.Table.Name, c.Position(), unreadable.Cause)
+		}
+		return p.Encode(line{c.Op.String(), c.Table.Name.String(), imageOf(c.Table, c.Before), imageOf(c.Table, c.After)})
+	})
+	if err != nil {
+		return err
+	}
+	statements, err := tx.DDL()
+	for _, s := range statements {
+		if err == nil && p.tables[s.Table] != nil && ddl.Parse(s.SQL).Kind == ddl.Truncate {
+			err = p.Encode(line{Op: change.Truncate.String(), Table: s.Table.String()})
+		}
+	}
+	return err
+}
+
+type image struct {
+	table *change.Table
+	row   change.Row
+}
+
+func imageOf(t *change.Table, row change.Row) *image {
+	if row == nil {
+		return nil
+	}
+	return &image{t, row}
+}
+
+// MarshalJSON keeps the columns in the table's order.
+func (m *image) MarshalJSON() ([]byte, error) {
+	var out bytes.Buffer
+	text := json.NewEncoder(&out)
+	text.SetEscapeHTML(false)
+	out.WriteByte('{')
+	for i, v := range m.row {
+		c := &m.table.Columns[i]
+		unknown := v.State == change.Stale && v.Size() == 0
+		if v.State == change.Unavailable || unknown && c.Logged() {
+			continue
+		}
+		if out.Len() > 1 {
+			out.WriteByte(',')
+		}
+		data, err := v.Load()
+		if err = errors.Join(err, text.Encode(c.Name), out.WriteByte(':')); err != nil {
+			return nil, err
+		}
+		switch {
+		case unknown:
+			out.WriteString(`{"partial":true}`)
+		case v.State == change.Null:
+			out.WriteString("null")
+		case c.Type.Binary() || c.Type == change.JSON:
+			fmt.Fprintf(&out, `{"hex":"%x"}`, data)
+		default:
+			if err := text.Encode(data); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return append(out.Bytes(), '}'), nil
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"redotap/internal/fault"
+	"redotap/internal/pipeline"
+)
+
+func runCommand() *cobra.Command {
+	var start pipeline.Start
+	cmd := &cobra.Command{Use: "run", Short: "Follow the redo", Args: cobra.NoArgs}
+	flags := cmd.Flags()
+	once := flags.Bool("once", false, "exit when caught up with the SCN at the start")
+	flags.Uint64Var((*uint64)(&start.SCN), "start-scn", 0, "deliver every transaction committed at or after this `SCN`")
+	flags.TimeVar(&start.Time, "start-time", time.Time{}, []string{time.RFC3339}, "the same for a `time` such as 2026-03-01T08:00:00+08:00")
+	flags.BoolVar(&start.SkipForward, "skip-forward", false, "allow a start past the checkpoint, giving up the changes in between")
+	flags.BoolVar(&start.Again, "again", false, "carry out a start that was carried out before")
+	cmd.MarkFlagsMutuallyExclusive("start-scn", "start-time")
+	return withPipeline(cmd, func(ctx context.Context, p *pipeline.Pipeline, _ []string) error {
+		switch {
+		case flags.Changed("start-scn") && start.SCN < 2:
+			return fault.Usage.Errorf("--start-scn needs a real SCN; SELECT CURRENT_SCN FROM V$DATABASE shows the latest")
+		case start.String() == "" && (start.SkipForward || start.Again):
+			return fault.Usage.Errorf("--skip-forward and --again go with --start-scn or --start-time")
+		}
+		defer serve(ctx, p)()
+		err := p.Run(ctx, start, *once)
+		if !*once && ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
+			p.Log.Info("Stopped")
+			return nil
+		}
+		return err
+	})
+}
+
+// serve runs the HTTP server until the returned function is called. A port that is
+// taken is tried again, since a standby on the same host shares the leader's.
+func serve(ctx context.Context, p *pipeline.Pipeline) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	server := &http.Server{Addr: p.Config.HTTP.Listen, Handler: p.Metrics.Handler(), ReadHeaderTimeout: 10 * time.Second}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for warned := false; server.Addr != "" && ctx.Err() == nil; warned = true {
+			if err := server.ListenAndServe(); !warned && ctx.Err() == nil {
+				p.Log.Warn("Cannot serve HTTP yet", zap.Error(err))
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(2 * time.Second):
+			}
+		}
+	}()
+	return func() {
+		cancel()
+		_ = server.Close()
+		<-done
+	}
+}

@@ -1,0 +1,126 @@
+package pipeline
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"time"
+
+	"redotap/internal/change"
+	"redotap/offsets"
+	"redotap/sink"
+)
+
+const (
+	// A batch is cut between transactions once it has this many changes or bytes, or is this old.
+	batchChanges = 10_000
+	batchBytes   = 8 << 20
+	batchAge     = time.Second
+	// wholeChanges is the largest transaction that readers of the sink never see in part.
+	wholeChanges = 100_000
+	// readCost stands in for the size of a value that is still to be read from the source.
+	readCost = 8 << 10
+)
+
+// batcher is the batch being filled.
+type batcher struct {
+	changes []change.Change
+	bytes   int64
+	// records has state to store with it, besides the usual.
+	records offsets.Records
+	// current is the transaction being added, and first the place of its first change in this batch.
+	current *change.Commit
+	first   int
+	// more says that the sink has batches that it has not committed.
+	more bool
+	// broken says that a batch was lost on its way, so no later checkpoint may be stored.
+	broken bool
+	// altered says that the current transaction had DDL on a captured table.
+	altered bool
+	flushed time.Time
+}
+
+func (t *term) add(c *change.Change) {
+	t.changes = append(t.changes, *c)
+	if t.bytes += c.Size(); t.resolver.Wants(c) {
+		t.bytes += readCost
+	}
+}
+
+func (b *batcher) full() bool { return len(b.changes) >= batchChanges || b.bytes >= batchBytes }
+
+// flush hands the batch to the sink: with the checkpoint, or with more set as the beginning of a larger unit.
+func (t *term) flush(more bool) (err error) {
+	batch := &sink.Batch{Changes: t.changes, More: more, Split: t.current}
+	t.changes, t.bytes, t.first = make([]change.Change, 0, len(t.changes)), 0, 0
+	t.broken = true
+	if batch.Changes, err = t.resync(batch.Changes); err != nil {
+		return err
+	}
+	later := t.resolver.Later
+	if err := t.resolver.Resolve(batch.Changes); err != nil {
+		return err
+	}
+	later = t.resolver.Later - later
+	var checkpoint offsets.Checkpoint
+	var obsolete []string
+	if !more {
+		checkpoint, obsolete = t.miner.Checkpoint()
+		batch.SCN, batch.Split = checkpoint.Cursor.Latest(), t.split(checkpoint)
+		if batch.State, err = t.changedState(checkpoint); err != nil {
+			return err
+		}
+	}
+	if len(batch.Changes) > 0 || len(batch.State) > 0 || len(obsolete) > 0 || t.more {
+		err = t.writer.apply(batch, obsolete, func() { t.Metrics.stored(batch, checkpoint, later) })
+	}
+	t.more, t.flushed, t.broken = more, time.Now(), err != nil
+	return err
+}
+
+// split returns the transaction of which the sink has only a part, if any.
+func (t *term) split(checkpoint offsets.Checkpoint) *change.Commit {
+	i := slices.IndexFunc(checkpoint.Open, func(o offsets.Open) bool { return o.Done > 0 })
+	switch {
+	case i < 0:
+		return nil
+	case t.current != nil && t.current.XID == checkpoint.Open[i].XID:
+		return t.current
+	}
+	return &change.Commit{XID: checkpoint.Open[i].XID} // after a restart, until its commit is reached
+}
+
+// changedState returns the records that differ from what the sink has.
+func (t *term) changedState(checkpoint offsets.Checkpoint) (offsets.Records, error) {
+	records := t.records
+	t.records = offsets.Records{}
+	if checkpoint.Cursor.Guard > t.state.Resync {
+		t.state.Resync = 0
+	}
+	maps.DeleteFunc(t.state.Unsettled, func(_ change.ObjectID, until change.SCN) bool { return until < checkpoint.Cursor.Guard })
+	if err := offsets.Put(records, offsets.CheckpointRecord, checkpoint); err != nil {
+		return nil, err
+	}
+	if err := offsets.Put(records, stateRecord, t.state); err != nil {
+		return nil, err
+	}
+	if err := t.history.Store(records); err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(records, func(name offsets.Record, value []byte) bool { return bytes.Equal(value, t.stored[name]) })
+	if t.stored == nil {
+		t.stored = offsets.Records{}
+	}
+	maps.Copy(t.stored, records)
+	return records, nil
+}
+
+// salvage delivers the whole transactions that came before a stop, if it can.
+func (t *term) salvage() {
+	if t.current != nil {
+		t.changes, t.current = t.changes[:t.first], nil
+	}
+	if len(t.changes) > 0 && !t.more && !t.broken {
+		_ = t.flush(false) // the stop is what the operator must hear of
+	}
+}

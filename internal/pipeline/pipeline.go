@@ -1,0 +1,100 @@
+// Package pipeline joins the source to a sink: it leads, resumes from the
+// checkpoint, cuts changes into batches, and starts over after a passing fault.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"go.uber.org/zap"
+
+	"redotap/config"
+	"redotap/internal/change"
+	"redotap/internal/fault"
+)
+
+// finiteRetries is how long a command that is meant to end keeps trying without progress.
+const finiteRetries = 2 * time.Minute
+
+// Pipeline is one configured flow from Oracle to a sink.
+type Pipeline struct {
+	Config  *config.Config
+	Log     *zap.Logger
+	Metrics *Metrics
+	Stdout  io.Writer
+	Version string
+	// Dial opens connections to Oracle. Nil means TCP.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// Run follows the redo until ctx ends or, with once, until it has caught up with the SCN at its start.
+func (p *Pipeline) Run(ctx context.Context, start Start, once bool) error {
+	var goal change.SCN
+	return p.lead(ctx, once, func(t *term) (err error) {
+		if once && goal == 0 {
+			if goal, err = t.db.CurrentSCN(); err != nil {
+				return err
+			}
+		}
+		if err := t.begin(&start, nil); err != nil {
+			return err
+		}
+		return t.follow(goal)
+	})
+}
+
+// Snapshot copies tables again, replacing what the sink has of them.
+func (p *Pipeline) Snapshot(ctx context.Context, tables []change.Pattern) error {
+	return p.lead(ctx, true, func(t *term) error {
+		if err := t.begin(&Start{}, tables); err != nil {
+			return err
+		}
+		tables = nil // the request is stored now
+		return t.copyTables()
+	})
+}
+
+// lead runs work as the pipeline's only writer. After a transient fault everything
+// is opened again and resumes from the checkpoint, which settles any commit in doubt.
+func (p *Pipeline) lead(ctx context.Context, finite bool, work func(*term) error) error {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, Multiplier: 2, MaxInterval: 10 * time.Second}
+	reached, progressed := false, time.Now()
+	for {
+		t := &term{Pipeline: p}
+		err := t.run(ctx, work)
+		if reached = reached || t.connected; t.advanced {
+			pauses.Reset()
+			progressed = time.Now()
+		}
+		switch {
+		case ctx.Err() != nil && (err == nil || fault.KindOf(err) != fault.Stop):
+			return context.Cause(ctx)
+		case fault.KindOf(err) != fault.Transient:
+			return err
+		case !reached, finite && time.Since(progressed) > finiteRetries:
+			// A server that was never reached is more likely misnamed than away.
+			return fault.Failure.Wrap(err)
+		}
+		pause := pauses.NextBackOff()
+		p.Metrics.retries.Inc()
+		p.Log.Warn("Resuming from the checkpoint after a pause", zap.Duration("pause", pause), zap.Error(err))
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+var errTermOver = errors.New("the term is over")

@@ -1,0 +1,76 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"redotap/internal/change"
+	"redotap/internal/fault"
+	"redotap/logminer"
+	"redotap/offsets"
+	"redotap/sink"
+)
+
+// skip is an operator's decision to give up a change. It stays in the state as the record of it.
+type skip struct {
+	Position  change.Position `json:"position"`
+	Requested time.Time       `json:"requested"`
+}
+
+func (t *term) skipped(p change.Position) bool {
+	return slices.ContainsFunc(t.state.Skips, func(s skip) bool { return s.Position == p })
+}
+
+// skipAll marks the tables that a skipped transaction touched.
+func (t *term) skipAll(tx *logminer.Transaction) error {
+	statements, err := tx.DDL()
+	for _, statement := range statements {
+		if event := t.history.Read(statement, &tx.Commit); event != nil && event.Table != nil {
+			t.history.Skipped(event.Table)
+		}
+	}
+	t.altered = len(statements) > 0
+	return cmp.Or(err, tx.Changes(func(c *change.Change, _ *logminer.Unreadable) error {
+		t.history.Skipped(t.history.Of(c.Table))
+		t.resolver.Missed(c)
+		return nil
+	}))
+}
+
+// Skip records that the change at a position is to be passed over. It needs only the sink.
+func (p *Pipeline) Skip(ctx context.Context, position change.Position) (err error) {
+	own, _, err := p.stateDir()
+	if err != nil {
+		return err
+	}
+	t := &term{Pipeline: p}
+	if t.sink, err = p.openSink(ctx, own, "", nil); err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, t.sink.Close()) }()
+	stored, err := t.sink.Lead(ctx)
+	if err != nil {
+		return err
+	}
+	var checkpoint offsets.Checkpoint
+	if _, err := offsets.Get(stored, offsets.CheckpointRecord, &checkpoint); err != nil {
+		return err
+	}
+	if found, err := offsets.Get(stored, stateRecord, &t.state); err != nil || !found {
+		return cmp.Or(err, fault.Usage.Errorf("the pipeline %s has never run, so there is nothing to skip", p.Config.Name))
+	}
+	open := slices.ContainsFunc(checkpoint.Open, func(o offsets.Open) bool { return o.XID == position.XID })
+	if position.SCN < checkpoint.Cursor.Guard && !open {
+		return fault.Usage.Errorf("%s is behind the checkpoint at SCN %d; copy the position from the latest stop message", position, checkpoint.Cursor.Through)
+	}
+	if !t.skipped(position) {
+		t.state.Skips = append(t.state.Skips, skip{position, time.Now().UTC().Truncate(time.Second)})
+	}
+	batch := &sink.Batch{State: offsets.Records{}, SCN: checkpoint.Cursor.Latest(), Split: t.split(checkpoint)}
+	if err := offsets.Put(batch.State, stateRecord, t.state); err != nil {
+		return err
+	}
+	return t.sink.Apply(ctx, batch)
+}

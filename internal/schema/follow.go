@@ -1,0 +1,186 @@
+package schema
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+
+	"redotap/config"
+	"redotap/internal/change"
+	"redotap/internal/fault"
+	"redotap/logminer"
+	"redotap/logminer/ddl"
+)
+
+// Event is a DDL statement that may concern a captured table.
+type Event struct {
+	ddl.Statement
+	Object change.ObjectID
+	Name   change.Name
+	Commit *change.Commit
+	// Table is the captured table that it acts on, if any.
+	Table *Table
+	byID  bool
+}
+
+// Read returns the event that a DDL row stands for, or nil if it is of no interest.
+func (h *History) Read(row logminer.DDL, commit *change.Commit) *Event {
+	sql, err := h.locale.Charset.Decode(row.SQL)
+	if err != nil {
+		sql = row.SQL
+	}
+	e := &Event{Statement: ddl.Parse(sql), Object: row.Object, Name: row.Table, Commit: commit}
+	e.Table, e.byID = h.find(row.Object, row.Table)
+	if e.Other.Owner == "" {
+		e.Other.Owner = e.Name.Owner
+	}
+	if other := h.byName[e.Other]; e.Kind == ddl.Exchange && e.Table == nil && other != nil {
+		e.Table, e.Name = other, e.Other
+	}
+	switch {
+	case e.Kind == ddl.Harmless, e.Kind == ddl.Rename && strings.HasPrefix(e.Other.Table, "BIN$"):
+	case e.Table != nil && commit.SCN <= e.Table.Since:
+	case e.Table != nil, e.Kind == ddl.Create && h.selected.has(e.Name), e.Kind == ddl.Rename && h.selected.has(e.Other):
+		return e
+	}
+	return nil
+}
+
+// Follow applies an event to the history, and returns the change that the sink needs, if any.
+// The change is a Truncate, or an Alter. Nothing is altered if there is an error.
+func (h *History) Follow(e *Event) (*change.Change, error) {
+	t := e.Table
+	switch {
+	case t == nil:
+		return h.adopt(e)
+	case t.Copying(), e.Kind == ddl.Create && e.byID, e.Kind == ddl.Drop && t.Status == Dropped:
+		return nil, nil
+	case e.Kind == ddl.Truncate:
+		return h.truncate(e)
+	case e.Commit.SCN <= t.Applied:
+		return nil, nil
+	case e.Kind == ddl.Create, e.Kind == ddl.Drop && !e.byID && e.Object != 0, t.Status == Dropped:
+		return nil, recreated(e.Name, e.Commit.SCN)
+	case e.Kind == ddl.Drop:
+		t.Status = Dropped
+		h.put(t)
+		return nil, nil
+	case e.Kind == ddl.Exchange:
+		return nil, e.stop(errors.New("it exchanges a partition, which swaps rows without logging them"))
+	case e.Kind == ddl.Restore:
+		return nil, e.stop(errors.New("it flashes the table back"))
+	}
+	return h.alter(e)
+}
+
+func (e *Event) position() change.Position {
+	return change.Position{SCN: e.Commit.SCN, XID: e.Commit.XID}
+}
+
+func (e *Event) stop(why error) error {
+	return fault.Stop.Errorf("cannot follow the DDL on %s at %s: %w. Copy the table again, which takes its new layout: redotap snapshot %s. "+
+		"Or, if the DDL changed neither rows nor columns: redotap skip %[2]s", e.Name, e.position(), why, e.Name.Argument())
+}
+
+func (e *Event) refused(what, option string) error {
+	return fault.Stop.Errorf("%s at %s: the source ran %s, and the table's %s is stop. Set it to apply or ignore, and start again",
+		e.Name, e.position(), what, option)
+}
+
+func (h *History) truncate(e *Event) (*change.Change, error) {
+	switch h.options(e.Table).OnTruncate {
+	case config.Stop:
+		return nil, e.refused("TRUNCATE", "on_truncate")
+	case config.Ignore:
+		return nil, nil
+	default:
+		return &change.Change{Op: change.Truncate, Table: e.Table.Layout(), Commit: e.Commit}, nil
+	}
+}
+
+// adopt enters a table that has come to match the configuration.
+func (h *History) adopt(e *Event) (*change.Change, error) {
+	name := e.Name
+	if e.Kind == ddl.Rename {
+		name = e.Other
+	}
+	if old := h.byName[name]; old != nil && e.Commit.SCN <= old.Since {
+		return nil, nil
+	} else if old != nil {
+		return nil, recreated(name, e.Commit.SCN)
+	}
+	t := &Table{Status: Streaming}
+	layout, err := e.Created()
+	if e.Kind == ddl.Rename || err != nil || layout.Partitioned || layout.IndexOrganized {
+		// Its rows, or the ids that they carry, are not in the text.
+		entry, lookupErr := h.catalog.Locate(e.Object)
+		if entry == nil {
+			return nil, lookupErr // dropped since, so there is nothing to keep in step with
+		}
+		if t.Segments = entry.Segments; e.Kind == ddl.Rename || err != nil {
+			t.Status, layout = Uncopied, entry.Layout
+		}
+	}
+	layout.Name, layout.Object, layout.Version = name, e.Object, 1
+	if err := h.extend(t, Version{e.Commit.SCN, layout}); err != nil || t.Copying() {
+		return nil, err
+	}
+	return &change.Change{Op: change.Alter, Table: t.Layout(), Commit: e.Commit, Alteration: &change.Alteration{}}, nil
+}
+
+// extend gives a table another version, if it can be captured in that form.
+func (h *History) extend(t *Table, v Version) error {
+	was, known := *t, h.tables[v.Object]
+	t.Versions = append(slices.Clip(t.Versions), v)
+	h.put(t)
+	err := errors.Join(unsupported(t, h.locale.Charset), h.collisions())
+	if err != nil {
+		if *t, h.tables[v.Object] = was, known; known == nil {
+			delete(h.tables, v.Object)
+			delete(h.dirty, t)
+		}
+	}
+	return fault.Stop.Wrap(err)
+}
+
+func (h *History) alter(e *Event) (*change.Change, error) {
+	t := e.Table
+	old, from := t.latest().Layout, t.Layout()
+	layout, fills, err := old, ddl.Fills(nil), error(nil)
+	if e.Kind == ddl.Rename {
+		layout.Name = e.Other
+	} else if layout, fills, err = e.Altered(old); err != nil {
+		return nil, e.stop(err)
+	}
+	grew, err := h.refreshSegments(t)
+	switch same := reflect.DeepEqual(layout, old); {
+	case err != nil:
+		return nil, err
+	case e.Commit.SCN <= t.Versions[0].From && (!same || e.Kind == ddl.Rename):
+		return nil, e.stop(errors.New("it is older than the first layout that redotap read"))
+	case same:
+		return nil, nil
+	case grew && e.Kind == ddl.Rename:
+		return nil, e.stop(errors.New("the table gained partitions, whose redo could not be found under its old name"))
+	}
+	dropped := slices.ContainsFunc(from.Columns, func(c change.Column) bool { return layout.IndexOf(c.ID) < 0 })
+	policy := h.options(t).OnDropColumn
+	if dropped && policy == config.Stop {
+		return nil, e.refused("DROP COLUMN", "on_drop_column")
+	}
+	layout.Version++
+	if err := h.extend(t, Version{e.Commit.SCN, layout}); err != nil {
+		return nil, err
+	}
+	to := t.Layout()
+	if dropped && policy == config.Ignore { // the target keeps the column, which new rows leave NULL
+		kept := *from
+		kept.Columns = slices.Clone(from.Columns)
+		for i, c := range kept.Columns {
+			kept.Columns[i].NotNull = c.NotNull && layout.IndexOf(c.ID) >= 0
+		}
+		to = &kept
+	}
+	return &change.Change{Op: change.Alter, Table: to, Commit: e.Commit, Alteration: &change.Alteration{From: from, Fill: fills}}, nil
+}
