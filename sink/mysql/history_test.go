@@ -224,27 +224,34 @@ func checkHistory(t *rapid.T, r *rig, layout *change.Table) {
 		o.transaction(r.scn)
 	}
 	longest := []int{30, 6, 2}[o.pick("batch size", 3)]
-	for done := 0; done < len(o.redo); {
+	var shown []string
+	for done, durable := 0, 0; done < len(o.redo); {
 		end := min(done+1+o.pick("cut", longest), len(o.redo))
 		batch := &sink.Batch{Changes: o.redo[done:end]}
 		want, committed := o.truth[end]
 		if !committed {
-			batch.Split = o.redo[end-1].Commit
+			batch.Split, batch.More = o.redo[end-1].Commit, o.pick("more", 3) > 0
 		}
 		for _, c := range batch.Changes {
 			t.Log(c.Commit.SCN, c.Op, c.RowID, show(c.Before), show(c.After))
 		}
-		t.Log("cut")
+		t.Log("cut; more:", batch.More)
 		if err := r.Apply(r.Context(), batch); err != nil {
 			t.Fatal(err)
 		}
-		if committed {
-			if diff := differ(want, r.query("SELECT ID, PART, U, V, DOC FROM T")); diff != "" {
-				t.Fatalf("(-want +got):\n%s", diff)
-			}
+		got := r.query("SELECT ID, PART, U, V, DOC FROM T")
+		if batch.More {
+			want = shown
+		} else {
+			durable, shown = end, got
+		}
+		if diff := differ(want, got); diff != "" && (committed || batch.More) {
+			t.Fatalf("(-want +got):\n%s", diff)
 		}
 		if done = end; o.pick("restart", 20) == 7 {
+			t.Log("restart")
 			r.restart()
+			done = durable
 		}
 	}
 }

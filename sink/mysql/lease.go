@@ -63,9 +63,15 @@ func (d *dialect) Lease(ctx context.Context, lost func(error)) (sqlcore.Session,
 		}
 	}
 	renewal, stop := context.WithCancel(context.Background())
-	d.stopRenewal = stop
+	d.leaseConn, d.stopRenewal = lease, stop
 	d.renewal.Go(func() { lost(d.renew(renewal, lease)) })
 	return &session{syntax: &d.syntax, conn: writer}, nil
+}
+
+// Aside implements sqlcore.Dialect.
+func (d *dialect) Aside(ctx context.Context, statement string) error {
+	_, err := d.leaseConn.ExecContext(ctx, statement)
+	return classify(err)
 }
 
 // lockName is hashed because names are server-wide and at most 64 characters.

@@ -178,6 +178,22 @@ func TestLockTimeoutRollsBackRetriesAndNamesTheBlocker(t *testing.T) {
 	})
 }
 
+func TestLockTimeoutInsideAUnitRollsItBackAndNamesTheBlocker(t *testing.T) {
+	onBoth(t, func(r *rig) {
+		r.waits.lockWait = time.Second
+		r.restart()
+		T := images()
+		r.apply(insert(T, "", "1", "a", "x"))
+		r.hold("SELECT * FROM T WHERE ID = 1")
+		first := r.batch(insert(T, "", "0", "a", "x"))
+		first.State, first.Split, first.More = nil, first.Changes[0].Commit, true
+		r.must(r.Apply(r.Context(), first))
+		r.fails(r.try(rename(T, "1", "b")), fault.Transient, "blocked by session")
+		r.fails(r.try(insert(T, "", "2", "a", "x")), fault.Transient)
+		r.expect("SELECT ID, NAME FROM T", "1|a")
+	})
+}
+
 func TestDeadlockIsRetried(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		T := images()

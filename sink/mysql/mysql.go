@@ -41,6 +41,7 @@ type dialect struct {
 	db       *sql.DB
 	// held has the connections that Close must end.
 	held        []*sql.Conn
+	leaseConn   *sql.Conn
 	stopRenewal context.CancelFunc
 	renewal     sync.WaitGroup
 }

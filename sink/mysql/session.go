@@ -78,9 +78,16 @@ func (s *session) Commit(ctx context.Context) error {
 	return s.Exec(ctx, "COMMIT")
 }
 
-func (s *session) Rollback(ctx context.Context) error {
+func (s *session) Rollback(ctx context.Context) error { return s.instead(ctx, "ROLLBACK") }
+
+func (s *session) RollbackTo(ctx context.Context, savepoint string) error {
+	return s.instead(ctx, "ROLLBACK TO SAVEPOINT "+savepoint)
+}
+
+// instead sends a statement in place of those that are held.
+func (s *session) instead(ctx context.Context, statement string) error {
 	s.packet, s.expected = s.packet[:0], s.expected[:0]
-	return s.Exec(ctx, "ROLLBACK")
+	return s.Exec(ctx, statement)
 }
 
 func (s *session) Query(ctx context.Context, query string, each func(*sql.Rows) error) error {

@@ -50,9 +50,11 @@ func (r *Replica) applyRows(ctx context.Context, batch *sink.Batch) error {
 	}
 	a := attempt{Replica: r, batch: batch, jobs: jobs}
 	for {
-		err := r.transact(ctx, func() error { return a.write(ctx) })
+		err := r.advance(ctx, batch.More, func() error { return a.write(ctx) })
 		if err == nil {
-			r.checkpoint.head = a.head
+			if r.checkpoint.head = a.head; !batch.More {
+				r.checkpoint.committed = a.head
+			}
 			return nil
 		}
 		if err := a.takeCare(ctx, err); err != nil {
@@ -123,6 +125,9 @@ func (a *attempt) write(ctx context.Context) error {
 		if err := a.writeRun(ctx, j, &sink.Run{Table: j.layout, Changes: j.open, ParkedBy: a.batch.Split, Open: true}); err != nil {
 			return err
 		}
+	}
+	if a.batch.More {
+		return nil
 	}
 	if err := a.writeRecords(ctx, a.batch); err != nil {
 		return err

@@ -32,7 +32,8 @@ type checkpoint struct {
 	pipeline, record, format, term, scn, splitXID, splitSCN, updated, value *Column
 	// leader is the term of this instance. The head row must still have it at each commit.
 	leader change.Value
-	head   head
+	// head runs ahead of committed inside a unit.
+	head, committed head
 }
 
 // head is what the sink itself needs to know after a restart.
@@ -105,7 +106,7 @@ func (r *Replica) openCheckpoint(ctx context.Context) (offsets.Records, error) {
 			Cells: []change.Value{change.Of(r.Pipeline), change.Of(headRecord), integer(checkpointFormat), c.leader},
 		})
 	})
-	r.checkpoint = c
+	r.checkpoint, c.committed = c, c.head
 	return records, err
 }
 

@@ -23,6 +23,9 @@ type Dialect interface {
 	Describe(ctx context.Context, s Session, tables []change.Name) ([]*Shape, error)
 	// Blockers describes the sessions that may be holding locks, as far as it can see.
 	Blockers(ctx context.Context, s Session) string
+	// Aside runs DDL without ending the session's transaction, on a connection that
+	// does not outlive the lease.
+	Aside(ctx context.Context, statement string) error
 	Close() error
 }
 
@@ -60,7 +63,7 @@ type Syntax interface {
 type Session interface {
 	Begin()
 	// Write may hold statements back to save round trips, so its error can be an
-	// earlier Write's. Every other method but Rollback first sends what is held.
+	// earlier Write's. Every other method but the rollbacks first sends what is held.
 	Write(ctx context.Context, w *Write) error
 	Flush(ctx context.Context) error
 	// Find returns the indexes of the rows of w that match a row of w.Table.
@@ -71,6 +74,7 @@ type Session interface {
 	Query(ctx context.Context, query string, each func(*sql.Rows) error) error
 	Commit(ctx context.Context) error
 	Rollback(ctx context.Context) error
+	RollbackTo(ctx context.Context, savepoint string) error
 }
 
 // Verb is what a Write does with each of its rows.

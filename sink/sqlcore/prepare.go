@@ -49,6 +49,9 @@ func newTarget(shape *Shape, key []*Column) *target {
 }
 
 func (r *Replica) prepare(ctx context.Context, tables []*change.Table) error {
+	if r.inUnit {
+		return errInUnit
+	}
 	names := make([]change.Name, len(tables))
 	owners := map[change.Name]change.Name{}
 	var faults []string

@@ -38,6 +38,7 @@ type Replica struct {
 	// stages has the tables whose stage is known to exist and to match them.
 	stages map[change.Name]bool
 	cells  []change.Value // reused by every Write
+	inUnit bool           // the SQL transaction is open, with batches that had More
 }
 
 // New returns a Replica that owns dialect.
@@ -69,6 +70,9 @@ func (r *Replica) Prepare(ctx context.Context, tables []*change.Table) error {
 func (r *Replica) Apply(ctx context.Context, batch *sink.Batch) error {
 	return r.retry(ctx, "write to the target", func(ctx context.Context) error {
 		if len(batch.Changes) == 1 && batch.Changes[0].Op.DDL() {
+			if r.inUnit {
+				return errInUnit
+			}
 			if err := r.applyDDL(ctx, &batch.Changes[0]); err != nil {
 				return err
 			}
@@ -100,6 +104,7 @@ func (r *Replica) Close() error {
 const busyPatience = 5 * time.Minute
 
 // retry runs op until no lock is in its way, and gives its error a fault.Kind.
+// Inside a unit it runs op once: the unit's own locks may be what the blocker waits for.
 func (r *Replica) retry(ctx context.Context, action string, op func(context.Context) error) error {
 	if r.session == nil {
 		return fmt.Errorf("%s: this instance does not lead", action)
@@ -118,15 +123,19 @@ func (r *Replica) retry(ctx context.Context, action string, op func(context.Cont
 		case err == nil:
 			return none, nil
 		case refused(err, Busy):
-			return none, fault.Transient.Errorf("%w; %s", err, r.dialect.Blockers(ctx, r.session))
-		default:
-			return none, backoff.Permanent(err)
+			if err = fault.Transient.Errorf("%w; %s", err, r.dialect.Blockers(ctx, r.session)); !r.inUnit {
+				return none, err
+			}
 		}
+		return none, backoff.Permanent(err)
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(busyPatience),
 		backoff.WithNotify(func(err error, pause time.Duration) {
 			r.Log.Warn("the target is locked; rolled back to try again", zap.Error(err), zap.Duration("pause", pause))
 		}))
 
+	if err != nil && r.inUnit {
+		defer r.abandonUnit(ctx)
+	}
 	_, refusal := errors.AsType[*ServerError](err)
 	switch {
 	case err == nil:
@@ -138,22 +147,6 @@ func (r *Replica) retry(ctx context.Context, action string, op func(context.Cont
 	default:
 		return fmt.Errorf("%s: %w", action, err)
 	}
-}
-
-// transact commits what op writes, or rolls it back. A lock timeout undoes only
-// its own statement, so the rollback matters.
-func (r *Replica) transact(ctx context.Context, op func() error) error {
-	r.session.Begin()
-	err := op()
-	if err == nil {
-		err = r.session.Commit(ctx)
-	}
-	if err != nil {
-		if failed := r.session.Rollback(ctx); failed != nil && fault.KindOf(err) == fault.Failure {
-			return failed
-		}
-	}
-	return err
 }
 
 func (r *Replica) qualify(table change.Name) string { return Qualify(r.dialect, table) }

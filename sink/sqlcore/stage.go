@@ -63,7 +63,7 @@ func (r *Replica) stageOf(t *target) *stage {
 }
 
 func (r *Replica) createStage(ctx context.Context, t *target) error {
-	if r.stages[t.Name] || r.checkpoint.head.parks(t.Name) {
+	if r.stages[t.Name] || r.checkpoint.committed.parks(t.Name) {
 		return nil
 	}
 	if err := r.checkFence(ctx); err != nil {
@@ -71,7 +71,7 @@ func (r *Replica) createStage(ctx context.Context, t *target) error {
 	}
 	err := r.dropStage(ctx, t.Name)
 	if err == nil {
-		err = r.session.Exec(ctx, r.dialect.CreateTable(&r.stageOf(t).Definition))
+		err = r.define(ctx, r.dialect.CreateTable(&r.stageOf(t).Definition))
 	}
 	if err != nil {
 		return fmt.Errorf("create a staging table for %s: %w", t.Name, err)
@@ -86,7 +86,7 @@ func (r *Replica) dropStage(ctx context.Context, table change.Name) error {
 		return nil
 	}
 	delete(r.stages, table)
-	return r.session.Exec(ctx, "DROP TABLE IF EXISTS "+r.qualify(r.stageName(table)))
+	return r.define(ctx, "DROP TABLE IF EXISTS "+r.qualify(r.stageName(table)))
 }
 
 // loadParked reads the parked rows that have a key which the run mentions. There
