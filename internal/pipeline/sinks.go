@@ -9,6 +9,7 @@ import (
 	"redotap/offsets"
 	"redotap/sink"
 	"redotap/sink/jsonl"
+	"redotap/sink/kafka"
 	"redotap/sink/mysql"
 	"redotap/sink/sqlcore"
 )
@@ -19,6 +20,8 @@ func (p *Pipeline) openSink(ctx context.Context, stateDir, database string, sour
 	switch u.Scheme {
 	case "mysql":
 		return mysql.Open(ctx, u, sql)
+	case "kafka":
+		return kafka.Open(ctx, u, kafka.Options{Pipeline: name, Database: database, Version: p.Version, StateDir: stateDir, Log: p.Log})
 	case "file", "stdout":
 		return jsonl.Open(u, jsonl.Options{Pipeline: name, Database: database, Version: p.Version, StateDir: stateDir, Stdout: p.Stdout, Log: p.Log})
 	}
