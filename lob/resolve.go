@@ -161,7 +161,8 @@ func (r *Resolver) want(c *change.Change, prior bool, reads []*read, uses []use)
 		if prior {
 			entry = r.cache.get(p, c.Table.KeyOf(c.Before))
 		}
-		if entry == nil {
+		// A read that falls back on the present goes by key, so it cannot serve another key.
+		if entry == nil || c.MovesKey() && (entry.later || !entry.value.Present()) {
 			entry = &cell{place: p, later: !exact}
 			if rd.cells = append(rd.cells, entry); !prior {
 				entry.edited = c.Commit

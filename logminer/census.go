@@ -38,7 +38,7 @@ func (m *Miner) takeCensus(before change.SCN) error {
 	m.census = &census{taken: time.Now(), before: before, after: st.scn, open: open}
 	for _, xid := range slices.SortedFunc(maps.Keys(open), func(a, b change.XID) int { return cmp.Compare(a.UndoSlot(), b.UndoSlot()) }) {
 		if m.find(xid, 0) == nil {
-			m.open(xid, cmp.Or(open[xid], m.cursor.Guard))
+			m.open(xid, open[xid]).From = cmp.Or(open[xid], m.cursor.Guard)
 		}
 	}
 	return nil

@@ -134,6 +134,14 @@ func (m *Miner) Reread() {
 
 // Checkpoint returns the position now, and the spill files to delete once it is durable.
 func (m *Miner) Checkpoint() (_ offsets.Checkpoint, obsolete []string) {
+	for _, name := range m.obsolete {
+		obsolete = append(obsolete, filepath.Join(string(m.dir), name))
+	}
+	m.obsolete = nil
+	return m.checkpoint(), obsolete
+}
+
+func (m *Miner) checkpoint() offsets.Checkpoint {
 	c := offsets.Checkpoint{Database: m.identity, Cursor: m.cursor}
 	c.Cursor.Marks, c.Cursor.Extra = slices.Clone(c.Cursor.Marks), slices.Clone(c.Cursor.Extra)
 	for _, e := range m.entries() {
@@ -142,11 +150,7 @@ func (m *Miner) Checkpoint() (_ offsets.Checkpoint, obsolete []string) {
 			c.Open = append(c.Open, open)
 		}
 	}
-	for _, name := range m.obsolete {
-		obsolete = append(obsolete, filepath.Join(string(m.dir), name))
-	}
-	m.obsolete = nil
-	return c, obsolete
+	return c
 }
 
 // Mine reads one window. Whatever its outcome, what h was given stays given, and
@@ -155,17 +159,22 @@ func (m *Miner) Mine(ctx context.Context, h Handler) (Progress, error) {
 	for attempt := 1; ; attempt++ {
 		through := m.cursor.Through
 		p, err := m.pass(ctx, h)
-		g, isGap := errors.AsType[*gap](err)
+		_, isGap := errors.AsType[*gap](err)
 		if !isGap && !errors.Is(err, oracle.ErrLogFile) {
 			return p, err
 		}
 		if m.cursor.Through > through {
 			attempt = 0
 		}
-		if attempt == logAttempts && isGap {
-			return p, fault.Stop.Wrap(g)
-		} else if attempt == logAttempts {
-			return p, fault.Stop.Errorf("%w. %s", err, restoreAdvice("FROM SCN", uint64(m.reach(false)), ""))
+		switch {
+		case attempt < logAttempts:
+		case isGap:
+			return p, fault.Stop.Wrap(err)
+		case errors.Is(err, oracle.ErrLogReused): // its archived copy will do
+			return p, err
+		default:
+			checkpoint := m.checkpoint()
+			return p, fault.Stop.Errorf("%w. %s", err, restoreAdvice("FROM SCN", uint64(checkpoint.OldestNeeded()), ""))
 		}
 		m.log.Debug("Listing the logs again", zap.Error(err))
 		if isGap && attempt%2 == 1 {

@@ -83,10 +83,13 @@ func (s *session) start(w *window) error {
 	err := s.conn.Exec(oracle.SQL("BEGIN DBMS_LOGMNR.START_LOGMNR(STARTSCN => ").Number(uint64(max(w.startScn, first))).
 		Add(", ENDSCN => ").Number(uint64(w.endScn)).
 		Add(", OPTIONS => DBMS_LOGMNR.DICT_FROM_ONLINE_CATALOG + DBMS_LOGMNR.NO_ROWID_IN_STMT); END;"))
-	if err == nil {
-		s.windows++
+	if err != nil {
+		return err
 	}
-	return err
+	if s.windows++; same && !s.db.PerPDB {
+		return nil
+	}
+	return s.confirm(w.logs)
 }
 
 func (s *session) add(logs []logFile) error {
@@ -95,26 +98,35 @@ func (s *session) add(logs []logFile) error {
 	}
 	option := "NEW"
 	for _, log := range logs {
-		err := s.conn.Exec(oracle.SQL("BEGIN DBMS_LOGMNR.ADD_LOGFILE(LOGFILENAME => ").Text(log.names[0]).
-			Add(", OPTIONS => DBMS_LOGMNR.", option, "); END;"))
-		if errors.Is(err, oracle.ErrLogFile) {
-			s.unreadable[log.names[0]] = true
+		add := oracle.SQL("BEGIN DBMS_LOGMNR.ADD_LOGFILE(LOGFILENAME => ").Text(log.names[0]).Add(", OPTIONS => DBMS_LOGMNR.", option, "); END;")
+		err := s.conn.Exec(add)
+		if errors.Is(err, oracle.ErrLogFile) { // a second failure sends the next attempt to another copy
+			err = s.conn.Exec(add)
+			s.unreadable[log.names[0]] = errors.Is(err, oracle.ErrLogFile)
 		}
 		if err != nil {
 			return err
 		}
 		option = "ADDFILE"
 	}
-	// An online file may have been reused since it was listed, and LogMiner would not mind.
+	return nil
+}
+
+// confirm checks that LogMiner has the logs that were meant, because it would not
+// mind a missing one: an online file can be reused after it was listed, and inside a
+// PDB Oracle adds whatever files it finds.
+func (s *session) confirm(logs []logFile) error {
 	missing := slices.Clone(logs)
-	err := s.conn.Query(oracle.SQL("SELECT THREAD_ID, THREAD_SQN FROM V$LOGMNR_LOGS"), func(r oracle.Row) error {
+	err := s.conn.Query(oracle.SQL("SELECT THREAD_ID, THREAD_SQN FROM V$LOGMNR_LOGS WHERE NVL(STATUS, 0) <> 4"), func(r oracle.Row) error {
 		missing = slices.DeleteFunc(missing, func(l logFile) bool { return uint64(l.thread) == r.Uint(0) && uint64(l.sequence) == r.Uint(1) })
 		return nil
 	})
-	if err == nil && len(missing) > 0 {
-		err = fault.Transient.Errorf("%w: thread %d sequence %d was overwritten", oracle.ErrLogFile, missing[0].thread, missing[0].sequence)
+	if err != nil || len(missing) == 0 {
+		return err
 	}
-	return err
+	log := missing[0]
+	s.unreadable[log.names[0]] = log.archived
+	return fault.Transient.Errorf("LogMiner did not get thread %d sequence %d: %w", log.thread, log.sequence, oracle.ErrLogFile)
 }
 
 const (

@@ -129,7 +129,9 @@ func (t *tracker) discard(e *entry) {
 	}
 	t.memory -= e.spool.memory
 	e.spool.close()
-	e.spool, e.From, e.Next = spool{dir: t.dir}, e.Start, e.Start
+	if e.spool = (spool{dir: t.dir}); e.Started {
+		e.From, e.Next = e.Start, e.Start
+	}
 }
 
 // add takes the next row of a pass.

@@ -1,6 +1,7 @@
 package logminer
 
 import (
+	"errors"
 	"time"
 
 	"redotap/internal/change"
@@ -148,11 +149,11 @@ func (m *Miner) follow(w *window, ts threads, deep bool) error {
 }
 
 func lostStart(commit change.Position, g *gap) error {
-	const format = "transaction %s committed at SCN %d, but the redo of its beginning is gone: %v. " +
+	const format = "transaction %s committed at SCN %d, but the redo of its beginning is gone: %w. " +
 		"To give up only this transaction, which loses nothing if it changed no captured table: redotap skip %s"
-	why := "no log goes back that far"
+	why := errors.New("no log goes back that far")
 	if g != nil {
-		why = g.Error()
+		why = g
 	}
 	return fault.Stop.Errorf(format, commit.XID, commit.SCN, why, commit)
 }

@@ -29,7 +29,7 @@ type Database struct {
 type Open struct {
 	XID   change.XID `json:"xid"`
 	Start change.SCN `json:"start"`
-	// Started says that its START row was seen. Until then Start is only a hint.
+	// Started says that its START row was seen. Until then Start is only a hint, or 0.
 	Started bool `json:"started,omitempty"`
 	// Its rows from SCN Next on come from a session that starts at or before From.
 	// The earlier ones are in Saved.
@@ -138,4 +138,13 @@ func (c *Cursor) Latest() change.SCN {
 		latest = max(latest, e.SCN)
 	}
 	return latest
+}
+
+// OldestNeeded returns the SCN from which a restart needs the redo, if state_dir is intact.
+func (c *Checkpoint) OldestNeeded() change.SCN {
+	oldest := c.Cursor.Guard
+	for _, open := range c.Open {
+		oldest = min(oldest, open.From)
+	}
+	return oldest
 }

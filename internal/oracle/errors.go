@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -17,6 +18,8 @@ import (
 var (
 	// ErrLogFile: a redo log was overwritten, moved or is unreadable. Listing the logs again may cure it.
 	ErrLogFile = errors.New("a redo log cannot be read")
+	// ErrLogReused is the ErrLogFile of an online log that was overwritten.
+	ErrLogReused = fmt.Errorf("%w: it was overwritten", ErrLogFile)
 	// ErrTooOld: Oracle can no longer show the table as of the SCN.
 	ErrTooOld = errors.New("the flashback read failed")
 	// ErrUnknownName: no such table, view or column, or no grant on it.
@@ -36,7 +39,8 @@ type class struct {
 }
 
 var classes = []class{
-	{fault.Transient, ErrLogFile, "", []int{308, 310, 312, 313, 334, 353, 354, 1284, 1285, 1291, 1343, 1368}},
+	{fault.Transient, ErrLogReused, "", []int{310, 334, 1368}},
+	{fault.Transient, ErrLogFile, "", []int{308, 312, 313, 353, 354, 1284, 1285, 1291, 1343}},
 	{fault.Transient, ErrTooOld, "", []int{1410, 1466, 1555, 8103, 8180, 8181, 22924, 30052}},
 	// The session, the instance or a PDB is away, or the server is short of something.
 	{fault.Transient, nil, "", []int{

@@ -29,7 +29,9 @@ const (
 type names struct {
 	table   string   // "" if the table was dropped
 	columns []string // "" for a column that was dropped
-	rowID   bool     // rows have a physical address
+	// unsure has the columns of which it is not clear whether they were dropped or renamed.
+	unsure []int
+	rowID  bool // rows have a physical address
 }
 
 func (db *Database) namesOf(t *change.Table) (*names, error) {
@@ -47,8 +49,9 @@ func (db *Database) namesOf(t *change.Table) (*names, error) {
 	if now != nil {
 		n.table, n.rowID = qualified(now.Name), !now.IndexOrganized
 		for i := range t.Columns {
-			if n.columns[i], err = todaysName(t, &t.Columns[i], &now.Table); err != nil {
-				return nil, err
+			var sure bool
+			if n.columns[i], sure = todaysName(t, &t.Columns[i], &now.Table); !sure {
+				n.unsure = append(n.unsure, i)
 			}
 		}
 	}
@@ -59,9 +62,9 @@ func (db *Database) namesOf(t *change.Table) (*names, error) {
 }
 
 // todaysName relies on order: a renamed column keeps its place, and added ones go last.
-func todaysName(then *change.Table, c *change.Column, now *change.Table) (string, error) {
+func todaysName(then *change.Table, c *change.Column, now *change.Table) (name string, sure bool) {
 	if i := now.Index(c.Name); i >= 0 && now.Columns[i].Type == c.Type {
-		return Quote(c.Name), nil
+		return Quote(c.Name), true
 	}
 	only := func(in, notIn *change.Table) []change.Column {
 		return slices.DeleteFunc(slices.Clone(in.Columns), func(other change.Column) bool {
@@ -70,13 +73,12 @@ func todaysName(then *change.Table, c *change.Column, now *change.Table) (string
 	}
 	gone, fresh := only(then, now), only(now, then)
 	if len(fresh) == 0 || len(gone) == 0 {
-		return "", nil
+		return "", true
 	}
 	if len(gone) > 1 && len(gone) != len(fresh) {
-		return "", fault.Stop.Errorf("%s: column %s was renamed or dropped since this change, and the catalog does not show which. "+
-			"Copy the table again: redotap snapshot %s", then.Name, c.Name, then.Name.Argument())
+		return "", false
 	}
-	return Quote(fresh[max(0, slices.IndexFunc(gone, func(g change.Column) bool { return g.ID == c.ID }))].Name), nil
+	return Quote(fresh[max(0, slices.IndexFunc(gone, func(g change.Column) bool { return g.ID == c.ID }))].Name), true
 }
 
 // selection reads some columns of one table.
@@ -94,7 +96,11 @@ func (db *Database) selection(t *change.Table, columns []int, shelf *lob.Shelf) 
 		return nil, err
 	}
 	wanted := slices.Clone(t.Key)
-	for _, i := range columns {
+	for _, i := range slices.Concat(t.Key, columns) {
+		if slices.Contains(n.unsure, i) {
+			return nil, fault.Stop.Errorf("column %s was renamed or dropped since this change, and the catalog does not show which. "+
+				"Copy the table again: redotap snapshot %s", t.Columns[i].Name, t.Name.Argument())
+		}
 		if !slices.Contains(wanted, i) && n.columns[i] != "" {
 			wanted = append(wanted, i)
 		}

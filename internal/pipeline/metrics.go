@@ -43,12 +43,8 @@ func (m *Metrics) stored(batch *sink.Batch, checkpoint offsets.Checkpoint, later
 	if m.later.Add(float64(later)); batch.More {
 		return
 	}
-	oldest := checkpoint.Cursor.Guard
-	for _, open := range checkpoint.Open {
-		oldest = min(oldest, open.From)
-	}
 	m.scn.Set(float64(batch.SCN))
-	m.oldest.Set(float64(oldest))
+	m.oldest.Set(float64(checkpoint.OldestNeeded()))
 }
 
 // Handler serves /metrics, /healthz, which says that the process is alive, and /readyz, which says that it leads.

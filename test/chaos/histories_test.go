@@ -1,0 +1,211 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"redotap/config"
+	"redotap/internal/change"
+	"redotap/internal/fault"
+	"redotap/internal/oraclesim"
+	"redotap/internal/pipeline"
+	"redotap/test/rig"
+)
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(1000) // the heap is tiny, and collecting it was half of the work
+	m.Run()
+}
+
+func TestRandomHistoriesArriveExactly(t *testing.T) {
+	first := setting(t, "SEED", 1)
+	for i := range setting(t, "HISTORIES", 150) {
+		t.Run(fmt.Sprint("seed=", first+i), func(t *testing.T) {
+			t.Parallel()
+			runHistory(t, first+i)
+		})
+	}
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	for seed := 1; seed <= 6; seed++ {
+		if once, again := runHistory(t, seed), runHistory(t, seed); once != again {
+			t.Errorf("seed %d: the source saw %+v, and then %+v", seed, once, again)
+		}
+	}
+}
+
+// daemon is a pipeline running in this process.
+type daemon struct {
+	*world
+	pipeline *pipeline.Pipeline
+	start    pipeline.Start
+	stop     context.CancelFunc
+	done     chan error
+}
+
+func (d *daemon) launch(once bool) {
+	var ctx context.Context
+	ctx, d.stop = context.WithTimeout(context.Background(), 12*time.Hour)
+	d.done = make(chan error, 1)
+	go func() { d.done <- d.pipeline.Run(ctx, d.start, once) }()
+}
+
+// crash ends the pipeline, which forgets all but what it stored. It may have ended
+// already: at a first connection that failed, or at a log that is lost.
+func (d *daemon) crash(logsLost bool) error {
+	d.stop()
+	switch err := <-d.done; {
+	case errors.Is(err, context.Canceled):
+	case fault.KindOf(err) == fault.Failure && fault.KindOf(errors.Unwrap(err)) == fault.Transient:
+	case !logsLost || err == nil || !strings.Contains(err.Error(), "RESTORE ARCHIVELOG"):
+		return fmt.Errorf("the pipeline ended by itself: %w", err)
+	}
+	return nil
+}
+
+// memoryDir returns a directory where syncing is cheap, if the machine has one.
+func memoryDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("/dev/shm", "redotap-chaos-") //nolint:usetesting // t.TempDir is on disk
+	if err != nil {
+		return t.TempDir()
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
+func runHistory(t *testing.T, seed int) (cost oraclesim.Meters) {
+	synctest.Test(t, func(t *testing.T) {
+		// The clock moves only when everything waits, so latency gives events one order.
+		w := newWorld(t, seed, memoryDir(t), func(c *oraclesim.Config) { c.Latency = 7 * time.Millisecond })
+		to := inProcessTarget(w)
+		cfg, err := config.Load(w.writeConfig("oracle:1521", to.url()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var log rig.Output
+		encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
+		d := &daemon{world: w, start: pipeline.Start{SCN: change.SCN(w.start)}, pipeline: &pipeline.Pipeline{
+			Config: cfg, Log: zap.New(zapcore.NewCore(encoder, zapcore.AddSync(&log), cfg.Log.Level)), Metrics: pipeline.NewMetrics(cfg.Name), Dial: w.sim.Dial,
+		}}
+		if file, ok := to.(fileTarget); ok && file.copied {
+			d.start.SCN = 0
+		}
+		if err := d.live(to); err != nil {
+			lines := append(w.trace, strings.Split(strings.ReplaceAll(log.String(), "2000-01-01T00:", ""), "\n")...)
+			slices.SortStableFunc(lines, func(a, b string) int { return strings.Compare(a[:min(len(a), 9)], b[:min(len(b), 9)]) })
+			t.Logf("%+v\n%s", w.config, strings.Join(lines, "\n"))
+			t.Error(err)
+		}
+		cost = w.sim.Meters()
+		cost.Sessions, cost.Cursors = 0, 0
+	})
+	return cost
+}
+
+func inProcessTarget(w *world) target {
+	return fileTarget{w, w.oneIn(5)}
+}
+
+// live runs the history.
+func (d *daemon) live(to target) error {
+	// A DBA who purges eagerly keeps state_dir, and has no log to lose.
+	purging, logsLost := d.oneIn(3), false
+	if d.start.SCN == 0 { // the copy meets rows, and open transactions
+		for range 40 {
+			d.step()
+		}
+		purging = false
+	} else if err := d.catchUp(); err != nil {
+		return err
+	}
+	d.launch(false)
+	for range 60 + d.IntN(120) {
+		d.step()
+		if d.oneIn(12) {
+			d.disturb()
+		}
+		if d.oneIn(4) {
+			pause := pick(d.world, 5, 20, 100, 100, 400, 400, 1500, 6000)
+			time.Sleep(time.Duration(d.IntN(pause))*time.Millisecond + 13*time.Microsecond)
+		}
+		if purging && d.oneIn(10) {
+			scn, err := oldestNeeded(to)
+			if err != nil {
+				return errors.Join(err, d.crash(false))
+			}
+			d.note("purge logs before %d", scn)
+			d.sim.PurgeLogs(scn)
+		}
+		if !d.oneIn(30) {
+			continue
+		}
+		synctest.Wait()
+		d.note("crash")
+		if err := errors.Join(d.crash(logsLost), to.afterCrash()); err != nil {
+			return err
+		}
+		for range d.IntN(30) {
+			if d.step(); d.oneIn(5) {
+				d.disturb()
+			}
+		}
+		if !purging {
+			logsLost = d.loseSomething()
+		}
+		d.launch(false)
+	}
+	d.quiesce()
+	synctest.Wait()
+	if err := errors.Join(d.crash(logsLost), to.afterCrash()); err != nil {
+		return err
+	}
+	if !purging {
+		d.sim.RestoreLogs()
+	}
+	if err := d.catchUp(); err != nil {
+		return err
+	}
+	return to.atEnd()
+}
+
+// loseSomething brings lost logs back, and may then lose one, or the spill files.
+func (d *daemon) loseSomething() (logLost bool) {
+	d.sim.RestoreLogs()
+	logs := slices.DeleteFunc(d.sim.Logs(), func(l oraclesim.LogInfo) bool { return !l.Archived })
+	switch {
+	case d.oneIn(4):
+		d.note("lose the spill files")
+		_ = os.RemoveAll(filepath.Join(d.dir, "chaos", "spill"))
+	case len(logs) > 0 && d.oneIn(3):
+		lost := logs[max(0, len(logs)-1-d.IntN(6))]
+		d.note("lose %+v", lost)
+		d.sim.LoseLog(lost.Thread, lost.Sequence, pick(d.world, oraclesim.Purged, oraclesim.Removed, oraclesim.Unlisted))
+		return true
+	}
+	return false
+}
+
+// catchUp runs the pipeline once, trying again if its first connection fails.
+func (d *daemon) catchUp() (err error) {
+	for range 10 {
+		d.launch(true)
+		err = <-d.done
+		if d.stop(); fault.KindOf(errors.Unwrap(err)) != fault.Transient {
+			break
+		}
+	}
+	return err
+}
