@@ -198,7 +198,7 @@ func (b *builder) literal(c *sqlcore.Column, cell int) {
 	}
 	v := b.cells[cell]
 	if v.File != nil && b.err == nil {
-		v.Data, b.err = load(v)
+		v.Data, b.err = sqlcore.Load(v)
 	}
 	b.sql = appendLiteral(b.sql, c, v)
 }

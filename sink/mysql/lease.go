@@ -62,9 +62,8 @@ func (d *dialect) Lease(ctx context.Context, lost func(error)) (sqlcore.Session,
 				"run all instances as one MySQL user or grant CONNECTION_ADMIN", zap.Error(classify(err)))
 		}
 	}
-	renewal, stop := context.WithCancel(context.Background())
-	d.leaseConn, d.stopRenewal = lease, stop
-	d.renewal.Go(func() { lost(d.renew(renewal, lease)) })
+	d.leaseConn = lease
+	d.stopRenewal = sqlcore.KeepAlive(d.lease, func(ctx context.Context) error { return classify(lease.PingContext(ctx)) }, lost)
 	return &session{syntax: &d.syntax, conn: writer}, nil
 }
 
@@ -102,25 +101,6 @@ func (d *dialect) endWriter(ctx context.Context, lease *sql.Conn) error {
 	return err
 }
 
-// renew pings until that fails or ctx ends.
-func (d *dialect) renew(ctx context.Context, lease *sql.Conn) error {
-	ticker := time.NewTicker(d.lease / 10)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-ticker.C:
-		}
-		ping, cancel := context.WithTimeout(ctx, d.lease)
-		err := lease.PingContext(ping)
-		cancel()
-		if err != nil {
-			return classify(err)
-		}
-	}
-}
-
 // Blockers implements sqlcore.Dialect. It leaves out the sessions' statements,
 // which would quote values.
 func (d *dialect) Blockers(ctx context.Context, s sqlcore.Session) string {
@@ -135,7 +115,7 @@ func (d *dialect) Blockers(ctx context.Context, s sqlcore.Session) string {
 			ORDER BY p.time DESC LIMIT 3`,
 	} {
 		var sessions []string
-		err := s.Query(ctx, query, func(rows *sql.Rows) error {
+		err := s.Query(ctx, query, func(rows sqlcore.Row) error {
 			sessions = append(sessions, "")
 			return rows.Scan(&sessions[len(sessions)-1])
 		})

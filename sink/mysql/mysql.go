@@ -2,18 +2,14 @@
 package mysql
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
-	"unicode/utf8"
 
 	driver "github.com/go-sql-driver/mysql"
 	"go.uber.org/zap"
@@ -42,8 +38,7 @@ type dialect struct {
 	// held has the connections that Close must end.
 	held        []*sql.Conn
 	leaseConn   *sql.Conn
-	stopRenewal context.CancelFunc
-	renewal     sync.WaitGroup
+	stopRenewal func()
 }
 
 // Open connects to mysql://user:password@host[:port]/database, and creates the
@@ -53,14 +48,15 @@ func Open(ctx context.Context, u *url.URL, opts sqlcore.Options) (sink.Replica, 
 }
 
 func open(ctx context.Context, u *url.URL, opts sqlcore.Options, waits timing) (sink.Replica, error) {
-	if utf8.RuneCountInString(opts.Pipeline) > sqlcore.MaxPipeline {
-		return nil, fault.Usage.Errorf("the pipeline's name is longer than %d characters", sqlcore.MaxPipeline)
+	opts, err := opts.Checked()
+	if err != nil {
+		return nil, err
 	}
 	d, err := dial(ctx, u, true)
 	if err != nil {
 		return nil, err
 	}
-	d.timing, d.pipeline, d.log = waits, opts.Pipeline, cmp.Or(opts.Log, zap.NewNop())
+	d.timing, d.pipeline, d.log = waits, opts.Pipeline, opts.Log
 	return sqlcore.New(d, opts), nil
 }
 
@@ -95,10 +91,7 @@ func dial(ctx context.Context, u *url.URL, createDatabase bool) (*dialect, error
 		return d, nil
 	}
 	d.Close()
-	if _, refused := errors.AsType[*sqlcore.ServerError](err); refused {
-		err = fault.Usage.Errorf("%w; check sink.url and the user's privileges", err)
-	}
-	return nil, fmt.Errorf("connect to MySQL at %s: %w", config.Addr, err)
+	return nil, fmt.Errorf("connect to MySQL at %s: %w", config.Addr, sqlcore.AtConnect(err))
 }
 
 func parseURL(u *url.URL) (config *driver.Config, database string, err error) {
@@ -107,12 +100,12 @@ func parseURL(u *url.URL) (config *driver.Config, database string, err error) {
 		strings.ContainsAny(database, "/@") || u.Fragment != "" {
 		return nil, "", errors.New("expected mysql://user:password@host[:port]/database, with special characters percent-encoded")
 	}
-	port := cmp.Or(u.Port(), "3306")
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		return nil, "", errors.New("the port is out of range")
+	address, err := sqlcore.Address(u, "3306")
+	if err != nil {
+		return nil, "", err
 	}
 	config = driver.NewConfig()
-	config.Net, config.Addr = "tcp", net.JoinHostPort(u.Hostname(), port)
+	config.Net, config.Addr = "tcp", address
 	config.User = u.User.Username()
 	config.Passwd, _ = u.User.Password()
 	config.Timeout = connectTimeout
@@ -121,19 +114,11 @@ func parseURL(u *url.URL) (config *driver.Config, database string, err error) {
 	config.ClientFoundRows = true // an update that changes nothing has still found its row
 	config.MultiStatements = true
 
-	query, err := url.ParseQuery(u.RawQuery)
+	tls, err := sqlcore.Switch(u, "tls", false)
 	if err != nil {
-		return nil, "", errors.New("the parameters are malformed")
+		return nil, "", fmt.Errorf("%w; to trust a private CA, name its file in SSL_CERT_FILE", err)
 	}
-	for name, values := range query {
-		switch {
-		case name != "tls":
-			return nil, "", fmt.Errorf("unknown parameter %q; the only one is tls", name)
-		case len(values) != 1 || values[0] != "true" && values[0] != "false":
-			return nil, "", errors.New("tls must be true or false; to trust a private CA, name its file in SSL_CERT_FILE")
-		}
-		config.TLSConfig = values[0]
-	}
+	config.TLSConfig = strconv.FormatBool(tls)
 	return config, database, nil
 }
 
@@ -186,7 +171,6 @@ func (d *dialect) connect(ctx context.Context, idle time.Duration) (*sql.Conn, e
 // Close implements sqlcore.Dialect. The server frees the locks as the connections end.
 func (d *dialect) Close() error {
 	d.stopRenewal()
-	d.renewal.Wait()
 	for _, conn := range d.held {
 		conn.Close()
 	}

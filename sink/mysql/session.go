@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	sqldriver "database/sql/driver"
-	"fmt"
 	"strconv"
 
 	driver "github.com/go-sql-driver/mysql"
@@ -90,7 +89,7 @@ func (s *session) instead(ctx context.Context, statement string) error {
 	return s.Exec(ctx, statement)
 }
 
-func (s *session) Query(ctx context.Context, query string, each func(*sql.Rows) error) error {
+func (s *session) Query(ctx context.Context, query string, each func(sqlcore.Row) error) error {
 	if err := s.Flush(ctx); err != nil {
 		return err
 	}
@@ -98,13 +97,7 @@ func (s *session) Query(ctx context.Context, query string, each func(*sql.Rows) 
 	if err != nil {
 		return classify(err)
 	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := each(rows); err != nil {
-			return err
-		}
-	}
-	return classify(rows.Err())
+	return sqlcore.EachRow(rows, classify, each)
 }
 
 func (s *session) Write(ctx context.Context, w *sqlcore.Write) error {
@@ -175,7 +168,7 @@ func (s *session) upload(ctx context.Context, b *builder, cell int) error {
 	if err := s.Flush(ctx); err != nil {
 		return err
 	}
-	data, err := load(b.cells[cell])
+	data, err := sqlcore.Load(b.cells[cell])
 	if err != nil {
 		return err
 	}
@@ -191,20 +184,12 @@ func (s *session) upload(ctx context.Context, b *builder, cell int) error {
 	return classify(err)
 }
 
-func load(v change.Value) (string, error) {
-	data, err := v.Load()
-	if err != nil {
-		return "", fmt.Errorf("read a spilled value: %w", err)
-	}
-	return data, nil
-}
-
 func (s *session) Find(ctx context.Context, w *sqlcore.Write) (found []int, err error) {
 	for first := 0; first < len(w.Cells) && err == nil; {
 		b := builder{syntax: s.syntax, Write: w, cells: w.Cells[first:]}
 		b.cells = b.cells[:s.take(b.cells, w.Width())]
 		b.find()
-		err = s.Query(ctx, string(b.sql), func(rows *sql.Rows) error {
+		err = s.Query(ctx, string(b.sql), func(rows sqlcore.Row) error {
 			var row int
 			err := rows.Scan(&row)
 			found = append(found, first/w.Width()+row)
@@ -218,6 +203,6 @@ func (s *session) Find(ctx context.Context, w *sqlcore.Write) (found []int, err 
 func (s *session) Variants(ctx context.Context, w *sqlcore.Write) (count int, err error) {
 	b := builder{syntax: s.syntax, Write: w, cells: w.Cells}
 	b.variants()
-	err = s.Query(ctx, string(b.sql), func(rows *sql.Rows) error { return rows.Scan(&count) })
+	err = s.Query(ctx, string(b.sql), func(rows sqlcore.Row) error { return rows.Scan(&count) })
 	return count, err
 }

@@ -40,6 +40,8 @@ func (s *syntax) fold(name string) string {
 	return name
 }
 
+func (s *syntax) Traits() sqlcore.Traits { return sqlcore.Traits{Upserts: true} }
+
 func (s *syntax) Resolve(target change.Name) change.Name {
 	return change.Name{Owner: s.fold(cmp.Or(target.Owner, s.database)), Table: s.fold(target.Table)}
 }
@@ -80,6 +82,8 @@ func (s *syntax) CreateTable(d *sqlcore.Definition) string {
 		s.table(d.Name), strings.Join(parts, ",\n  "), s.collation())
 }
 
+func (s *syntax) CreateIndexes(*sqlcore.Shape, *sqlcore.Definition) []string { return nil }
+
 func (s *syntax) define(c *sqlcore.Column) string {
 	definition := s.Quote(c.Name) + " " + c.Type
 	if c.Collation != "" {
@@ -119,7 +123,7 @@ func (s *syntax) mainIndex(d *sqlcore.Definition) string {
 	return "KEY " + lookupIndex + " (" + strings.Join(parts, ", ") + ")"
 }
 
-func (s *syntax) AlterTable(have *sqlcore.Shape, d *sqlcore.Definition, edits []sqlcore.Edit) string {
+func (s *syntax) AlterTable(have *sqlcore.Shape, d *sqlcore.Definition, edits []sqlcore.Edit) []string {
 	var clauses []string
 	reindex := false
 	for _, edit := range edits {
@@ -148,7 +152,7 @@ func (s *syntax) AlterTable(have *sqlcore.Shape, d *sqlcore.Definition, edits []
 			}
 		}
 	}
-	return "ALTER TABLE " + s.table(have.Name) + " " + strings.Join(clauses, ", ")
+	return []string{"ALTER TABLE " + s.table(have.Name) + " " + strings.Join(clauses, ", ")}
 }
 
 // asAltered returns the indexed columns of d with the types that the edits leave them.
@@ -173,8 +177,8 @@ func (s *syntax) ModifyColumn(table change.Name, c *sqlcore.Column) string {
 	return "ALTER TABLE " + s.table(table) + " MODIFY " + s.define(c)
 }
 
-func (s *syntax) RenameTable(from, to change.Name) string {
-	return "RENAME TABLE " + s.table(from) + " TO " + s.table(to)
+func (s *syntax) RenameTable(have *sqlcore.Shape, to change.Name) []string {
+	return []string{"RENAME TABLE " + s.table(have.Name) + " TO " + s.table(to)}
 }
 
 func (s *syntax) DeleteMatching(table, other change.Name, key []*sqlcore.Column) string {
@@ -195,6 +199,7 @@ const (
 	isoTime = "IF(LENGTH($) = 10, CONCAT($, 'T00:00:00'), REPLACE(" + withoutTrailingZeros + ", ' ', 'T'))"
 )
 
+// Canonicalize implements sqlcore.Converter.
 func (s *syntax) Canonicalize(table change.Name, c *sqlcore.Column, source change.Type) string {
 	var expression string
 	switch source {

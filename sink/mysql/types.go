@@ -116,31 +116,20 @@ func (s *syntax) typeFor(c *change.Column) string {
 	if native := s.nativeType(c); native != "" && c.Fit != change.AsText {
 		return native
 	}
-	length := c.Length
-	switch c.Type {
-	case change.Blob, change.LongRaw:
+	switch length := sqlcore.TextLength(c); {
+	case c.Type == change.Raw && !c.Extended && c.Length > 0:
+		return fmt.Sprintf("varbinary(%d)", c.Length)
+	case c.Type == change.Raw:
+		return "blob"
+	case c.Type.Binary():
 		return "longblob"
-	case change.Raw:
-		if c.Extended || length == 0 {
-			return "blob"
-		}
-		return fmt.Sprintf("varbinary(%d)", length)
-	case change.Char, change.Varchar:
-	case change.RowIDType:
-		length = max(18, (length*4+2)/3+1) // a UROWID's bytes, in base 64
-	case change.Number:
-		length = 176 // a sign, a point, 130 zeros and 40 digits
-	case change.BinaryFloat, change.BinaryDouble:
-		length = 330
-	case change.Date, change.Timestamp, change.TimestampTZ, change.TimestampLTZ, change.IntervalYM, change.IntervalDS, change.Boolean:
-		length = 40
-	default:
+	case c.Type.Large():
 		return "longtext"
-	}
-	if length == 0 || length > 4000 {
+	case length == 0 || length > 4000:
 		return "mediumtext"
+	default:
+		return fmt.Sprintf("varchar(%d)", length)
 	}
-	return fmt.Sprintf("varchar(%d)", length)
 }
 
 // nativeType is "" for a column that is stored as a string.
@@ -221,9 +210,9 @@ func parseType(sqlType, charset, collation string) *sqlcore.Column {
 	case "timestamp":
 		c.Kind, c.Scale, c.Min, c.Max = sqlcore.Time, args[0], "1970-01-01T00:00:01", "2038-01-19T03:14:07"
 	case "binary", "varbinary":
-		c.Kind, c.Size, c.Fixed = sqlcore.Bytes, int64(args[0]), base == "binary"
+		c.Kind, c.Size, c.Padded = sqlcore.Bytes, int64(args[0]), base == "binary"
 	case "char", "varchar":
-		c.Kind, c.Length, c.Size, c.Fixed = sqlcore.Text, int64(args[0]), int64(args[0])*bytesPerChar, base == "char"
+		c.Kind, c.Length, c.Size, c.Stripped = sqlcore.Text, int64(args[0]), int64(args[0])*bytesPerChar, base == "char"
 	case "tinyblob", "blob", "mediumblob", "longblob", "tinytext", "text", "mediumtext", "longtext":
 		size, family := base[:len(base)-4], base[len(base)-4:]
 		c.Kind, c.Large = map[string]sqlcore.Kind{"blob": sqlcore.Bytes, "text": sqlcore.Text}[family], true

@@ -44,23 +44,23 @@ func (r *Replica) convertToText(ctx context.Context, t *change.Table, shape *Sha
 // convert takes three steps, and marks the column meanwhile so that a crash
 // between them is noticed.
 func (r *Replica) convert(ctx context.Context, table *Shape, d *Definition, have *Column, text Column, source change.Type) error {
-	if have.Kind == Float32 {
-		return &ServerError{Text: "the server would keep only some of a single-precision float's digits"}
-	}
 	text.Name, text.NotNull = have.Name, have.NotNull
-	marked := text
-	marked.Converting = true
 	var steps []string
-	if !have.Converting {
-		steps = append(steps, r.dialect.AlterTable(table, d, []Edit{{Old: have, New: &marked}}))
-	}
-	if rewrite := r.dialect.Canonicalize(table.Name, &text, source); rewrite != "" {
-		steps = append(steps, rewrite)
-	}
-	for _, step := range append(steps, r.dialect.ModifyColumn(table.Name, &text)) {
-		if err := r.session.Exec(ctx, step); err != nil {
-			return err
+	switch converter, converts := r.dialect.(Converter); {
+	case have.Kind == Text && !converts:
+	case have.Kind == Float32 || !converts:
+		return &ServerError{Text: "the server cannot be trusted with every digit, so drop the table and copy it again with `redotap snapshot`"}
+	default:
+		marked := text
+		if marked.Converting = true; !have.Converting {
+			steps = r.dialect.AlterTable(table, d, []Edit{{Old: have, New: &marked}})
 		}
+		if rewrite := converter.Canonicalize(table.Name, &text, source); rewrite != "" {
+			steps = append(steps, rewrite)
+		}
+	}
+	if err := r.execAll(ctx, append(steps, r.dialect.ModifyColumn(table.Name, &text))); err != nil {
+		return err
 	}
 	r.Log.Info("converted a target column to text", zap.Stringer("table", table.Name), zap.String("column", have.Name))
 	return nil

@@ -20,8 +20,6 @@ import (
 const (
 	checkpointTable  = "_redotap_checkpoint"
 	checkpointFormat = 1
-	// headRecord names the row that the sink keeps for itself and for people.
-	headRecord = ""
 	// MaxPipeline is the most characters of a pipeline's name.
 	MaxPipeline = 128
 )
@@ -30,6 +28,7 @@ const (
 type checkpoint struct {
 	Definition
 	pipeline, record, format, term, scn, splitXID, splitSCN, updated, value *Column
+	headRecord                                                              offsets.Record
 	// leader is the term of this instance. The head row must still have it at each commit.
 	leader change.Value
 	// head runs ahead of committed inside a unit.
@@ -45,7 +44,7 @@ type head struct {
 }
 
 func newCheckpoint(s Syntax) *checkpoint {
-	c := &checkpoint{Definition: Definition{Name: s.Resolve(change.Name{Table: checkpointTable})}}
+	c := &checkpoint{Definition: Definition{Name: s.Resolve(change.Name{Table: checkpointTable})}, headRecord: s.Traits().HeadRecord}
 	add := func(column change.Column) *Column {
 		c.Columns = append(c.Columns, s.Column(column))
 		return c.Columns[len(c.Columns)-1]
@@ -79,14 +78,14 @@ func (r *Replica) openCheckpoint(ctx context.Context) (offsets.Records, error) {
 		r.list("", c.record, c.format, c.term, c.value), r.qualify(c.Name), q(c.pipeline.Name), r.dialect.Literal(r.Pipeline))
 	err = r.transact(ctx, func() error {
 		var last int64
-		err := r.session.Query(ctx, query, func(rows *sql.Rows) error {
+		err := r.session.Query(ctx, query, func(rows Row) error {
 			var record offsets.Record
 			var format, term sql.NullInt64
 			var value []byte
 			if err := rows.Scan(&record, &format, &term, &value); err != nil {
 				return err
 			}
-			if record != headRecord {
+			if record != c.headRecord {
 				records[record] = value
 				return nil
 			}
@@ -101,9 +100,13 @@ func (r *Replica) openCheckpoint(ctx context.Context) (offsets.Records, error) {
 			return err
 		}
 		c.leader = integer(last + 1)
+		name := []change.Value{change.Of(r.Pipeline), change.Of(string(c.headRecord))}
+		if last > 0 {
+			return r.session.Write(ctx, &Write{Verb: Update, Table: c.Name, Match: c.Key, Set: []*Column{c.term}, Cells: append(name, c.leader)})
+		}
 		return r.session.Write(ctx, &Write{
-			Verb: Upsert, Table: c.Name, Set: []*Column{c.pipeline, c.record, c.format, c.term},
-			Cells: []change.Value{change.Of(r.Pipeline), change.Of(headRecord), integer(checkpointFormat), c.leader},
+			Verb: Insert, Table: c.Name, Set: []*Column{c.pipeline, c.record, c.format, c.term},
+			Cells: append(name, integer(checkpointFormat), c.leader),
 		})
 	})
 	r.checkpoint, c.committed = c, c.head
@@ -127,7 +130,7 @@ func (r *Replica) writeHead(ctx context.Context, h head) error {
 		Match: []*Column{c.pipeline, c.record, c.term},
 		Set:   []*Column{c.scn, c.splitXID, c.splitSCN, c.updated, c.value},
 		Cells: []change.Value{
-			change.Of(r.Pipeline), change.Of(headRecord), c.leader,
+			change.Of(r.Pipeline), change.Of(string(c.headRecord)), c.leader,
 			unsigned(h.SCN), xid, scn, change.Of(time.Now().UTC().Format(secondsLayout + ".000")), change.Of(string(document)),
 		},
 	})
@@ -145,6 +148,7 @@ func (r *Replica) checkFence(ctx context.Context) error {
 func (r *Replica) writeRecords(ctx context.Context, batch *sink.Batch) error {
 	c := r.checkpoint
 	w := Write{Verb: Upsert, Table: c.Name, Set: []*Column{c.pipeline, c.record, c.value}}
+	old := Write{Verb: Delete, Table: c.Name, Match: c.Key}
 	limit, advice := r.dialect.MaxValue()
 	for _, record := range slices.Sorted(maps.Keys(batch.State)) {
 		value := batch.State[record]
@@ -152,6 +156,13 @@ func (r *Replica) writeRecords(ctx context.Context, batch *sink.Batch) error {
 			return fault.Stop.Errorf("the checkpoint's record %s has %d bytes; %s", record, len(value), advice)
 		}
 		w.Cells = append(w.Cells, change.Of(r.Pipeline), change.Of(string(record)), change.Of(string(value)))
+		old.Cells = append(old.Cells, change.Of(r.Pipeline), change.Of(string(record)))
+	}
+	if !r.dialect.Traits().Upserts {
+		if err := r.session.Write(ctx, &old); err != nil {
+			return err
+		}
+		w.Verb = Insert
 	}
 	return r.session.Write(ctx, &w)
 }

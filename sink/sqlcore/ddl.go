@@ -96,7 +96,7 @@ func (r *Replica) alter(ctx context.Context, c *change.Change) error {
 		return err
 	}
 	if edits := r.edits(c, shape, d, fills); len(edits) > 0 {
-		if err := r.session.Exec(ctx, r.dialect.AlterTable(shape, d, edits)); err != nil {
+		if err := r.execAll(ctx, r.dialect.AlterTable(shape, d, edits)); err != nil {
 			return err
 		}
 		for _, edit := range edits {
@@ -120,7 +120,7 @@ func (r *Replica) rename(ctx context.Context, from, to change.Name) error {
 	if err := r.createSchema(ctx, to.Owner); err != nil {
 		return err
 	}
-	return r.session.Exec(ctx, r.dialect.RenameTable(from, to))
+	return r.execAll(ctx, r.dialect.RenameTable(shapes[0], to))
 }
 
 // fills returns the checked value that existing rows gain, by column name.
@@ -163,7 +163,7 @@ func (r *Replica) edits(c *change.Change, shape *Shape, d *Definition, fills map
 			continue
 		}
 		kept[have] = true
-		if next := evolve(have, was[j], want); next != nil {
+		if next := r.evolve(have, was[j], want); next != nil {
 			edits = append(edits, Edit{Old: have, New: next})
 		}
 	}
@@ -196,9 +196,9 @@ func named(columns []*Column, name string) bool {
 
 // evolve returns what a column becomes when its source goes from was to want, or
 // nil if it stays. It never narrows, and leaves alone what the source left alone.
-func evolve(have, was, want *Column) *Column {
+func (r *Replica) evolve(have, was, want *Column) *Column {
 	next := *have
-	if was.Type != want.Type && widens(have, want) {
+	if was.Type != want.Type && r.widens(have, want) {
 		next = *want
 		next.Name, next.NotNull = have.Name, have.NotNull
 		next.Converting = have.Converting || want.Kind == Text && have.Kind != Text
@@ -216,14 +216,15 @@ func evolve(have, was, want *Column) *Column {
 }
 
 // widens reports whether want has more room than have, and keeps its values as they are.
-func widens(have, want *Column) bool {
+func (r *Replica) widens(have, want *Column) bool {
 	switch {
 	case have.covers(want) || have.Kind == Float32:
 		return false
 	case want.Kind == Text:
-		return have.Kind != Bytes
+		_, converts := r.dialect.(Converter)
+		return have.Kind == Text || converts && have.Kind != Bytes
 	default:
-		return have.Kind == want.Kind && have.Scale <= want.Scale
+		return have.Kind == want.Kind && have.Scale <= want.Scale && have.Zoned == want.Zoned
 	}
 }
 
@@ -239,7 +240,9 @@ func (r *Replica) fill(ctx context.Context, d *Definition, fills map[string]chan
 			return err
 		}
 		if column.NotNull && column.Large {
-			if err := r.session.Exec(ctx, r.dialect.ModifyColumn(d.Name, column)); err != nil {
+			loose := *column
+			loose.NotNull = false
+			if err := r.execAll(ctx, r.dialect.AlterTable(&Shape{Name: d.Name}, d, []Edit{{Old: &loose, New: column}})); err != nil {
 				return err
 			}
 		}

@@ -5,11 +5,11 @@ package sqlcore
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"strings"
 
 	"redotap/internal/change"
+	"redotap/offsets"
 )
 
 // Dialect is one database, as seen by one pipeline.
@@ -31,6 +31,7 @@ type Dialect interface {
 
 // Syntax is the part of a Dialect that does no I/O.
 type Syntax interface {
+	Traits() Traits
 	// Resolve returns the full name of a target table, as the catalog spells it.
 	Resolve(target change.Name) change.Name
 	Quote(identifier string) string
@@ -44,19 +45,38 @@ type Syntax interface {
 	// MaxValue is the most bytes that one value may have, and how to raise that.
 	MaxValue() (bytes int64, advice string)
 
+	// CreateSchema is "" for a schema that is known to exist.
 	CreateSchema(name string) string
 	CreateTable(d *Definition) string
-	// AlterTable makes all the edits in one atomic statement, towards d.
-	AlterTable(have *Shape, d *Definition, edits []Edit) string
+	// CreateIndexes adds the indexes of d that CreateTable leaves out and have lacks.
+	CreateIndexes(have *Shape, d *Definition) []string
+	// AlterTable makes the edits, towards d. After a crash between its statements it
+	// is asked again, for the edits that are left.
+	AlterTable(have *Shape, d *Definition, edits []Edit) []string
 	// ModifyColumn is the statement that gives a column this definition.
 	ModifyColumn(table change.Name, c *Column) string
-	RenameTable(from, to change.Name) string
-	// Canonicalize rewrites a column that has just become text into the canonical
-	// form of its source type. It may run twice, and is "" if there is nothing to do.
-	Canonicalize(table change.Name, c *Column, source change.Type) string
+	RenameTable(have *Shape, to change.Name) []string
 	// DeleteMatching deletes the rows of table whose key is also in other.
 	DeleteMatching(table, other change.Name, key []*Column) string
 }
+
+// Converter is a Syntax that can turn a column into text and keep its values.
+type Converter interface {
+	// Canonicalize rewrites a column that has just become text into the canonical
+	// form of its source type. It may run twice, and is "" if there is nothing to do.
+	Canonicalize(table change.Name, c *Column, source change.Type) string
+}
+
+// Traits are the plain facts in which databases differ.
+type Traits struct {
+	// Upserts says that a Session takes the verb Upsert.
+	Upserts bool
+	// HeadRecord names the checkpoint's row that the sink keeps for itself and for people.
+	HeadRecord offsets.Record
+}
+
+// Row is the current row of a query.
+type Row interface{ Scan(into ...any) error }
 
 // Session is the leader's connection. Its errors never quote a row's values. They
 // are a *ServerError, ErrNotFound, or else a lost connection and fault.Transient.
@@ -71,7 +91,7 @@ type Session interface {
 	// Variants counts the different contents of w.Set among the rows that match w's one row.
 	Variants(ctx context.Context, w *Write) (int, error)
 	Exec(ctx context.Context, statement string) error
-	Query(ctx context.Context, query string, each func(*sql.Rows) error) error
+	Query(ctx context.Context, query string, each func(Row) error) error
 	Commit(ctx context.Context) error
 	Rollback(ctx context.Context) error
 	RollbackTo(ctx context.Context, savepoint string) error
@@ -83,7 +103,7 @@ type Verb uint8
 // The verbs.
 const (
 	Insert Verb = iota
-	// Upsert is for tables with a single unique key.
+	// Upsert is for tables with a single unique key, where Traits allow it.
 	Upsert
 	Update
 	Delete

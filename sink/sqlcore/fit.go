@@ -1,6 +1,7 @@
 package sqlcore
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/big"
@@ -38,6 +39,10 @@ func (c *Column) accepts(source change.Type) bool {
 		return c.Kind == Text || c.Kind == Decimal || c.Kind == Float32 || c.Kind == Float64
 	case change.Date, change.Timestamp, change.TimestampTZ, change.TimestampLTZ:
 		return c.Kind == Text || c.Kind == Day || c.Kind == Time
+	case change.IntervalYM:
+		return c.Kind == Text || c.Kind == YearToMonth
+	case change.IntervalDS:
+		return c.Kind == Text || c.Kind == DayToSecond
 	default:
 		return c.Kind == Bytes || c.Kind == Text && !source.Binary()
 	}
@@ -46,7 +51,7 @@ func (c *Column) accepts(source change.Type) bool {
 // Fit returns v as c will hold it, or a *Misfit if that would alter it more than
 // source.Fit allows. Servers round and trim in silence even in their strict modes,
 // so nothing is left to them. Numbers and times come back as text that is safe in
-// SQL: plain digits, with an exponent for floats, and times with no zone.
+// SQL: plain digits, with an exponent for floats, and times with no zone unless c is Zoned.
 func (c *Column) Fit(source *change.Column, v change.Value) (change.Value, error) {
 	if v.State == change.Null && !c.NotNull {
 		return v, nil
@@ -61,6 +66,10 @@ func (c *Column) Fit(source *change.Column, v change.Value) (change.Value, error
 		return c.fitString(source, v)
 	case c.Kind == Day || c.Kind == Time:
 		v.Data, misfit = c.fitTime(v.Data, source.Fit == change.Round)
+	case c.Kind == YearToMonth:
+	case c.Kind == DayToSecond:
+		v.Data, misfit = c.fitFraction(strings.TrimSuffix(v.Data, "S"), source.Fit == change.Round)
+		v.Data += "S"
 	default:
 		v.Data, misfit = c.fitNumber(source, v.Data)
 	}
@@ -72,18 +81,20 @@ func (c *Column) Fit(source *change.Column, v change.Value) (change.Value, error
 
 func (c *Column) fitString(source *change.Column, v change.Value) (change.Value, error) {
 	switch size := v.Size(); {
-	case size > c.Size && (c.Kind == Bytes || c.Length == 0):
-		return v, &Misfit{Reason: fmt.Sprintf("has %d bytes", size), Advice: "widen the target column"}
-	case c.Kind == Bytes && c.Fixed && size != c.Size:
+	case size > c.Size && c.Length == 0 && c.Measure == nil:
+		return v, tooLong(size, "bytes")
+	case size == 0 && c.EmptyIsNull:
+		return v, &Misfit{Reason: "is empty, which the server takes for NULL", Advice: "make the target column a LOB"}
+	case c.Kind == Bytes && c.Padded && size != c.Size:
 		return v, &Misfit{Reason: "would be padded with zero bytes", Advice: "give the target column a varying length"}
 	case c.Kind == Bytes:
 		return v, nil
 	}
-	text, err := v.Load()
+	text, err := Load(v)
 	if err != nil {
-		return v, fmt.Errorf("read a spilled value: %w", err)
+		return v, err
 	}
-	if c.Fixed && strings.HasSuffix(text, " ") {
+	if c.Stripped && strings.HasSuffix(text, " ") {
 		if source.Fit != change.Round {
 			return v, needsRounding("ends in spaces")
 		}
@@ -94,11 +105,43 @@ func (c *Column) fitString(source *change.Column, v change.Value) (change.Value,
 	case !utf8.ValidString(text):
 		return v, &Misfit{Reason: "is not valid UTF-8", Advice: "give the target column a binary type"}
 	case c.Length > 0 && int64(len(text)) > c.Length && int64(utf8.RuneCountInString(text)) > c.Length:
-		return v, &Misfit{Reason: fmt.Sprintf("has %d characters", utf8.RuneCountInString(text)), Advice: "widen the target column"}
+		return v, tooLong(int64(utf8.RuneCountInString(text)), "characters")
 	case c.Holds != nil && strings.ContainsFunc(text, func(r rune) bool { return !c.Holds(r) }):
 		return v, needsText("has a character that " + c.Charset + " lacks")
+	case c.Length == 0 && c.room(text) < 0:
+		return v, tooLong(c.Size-c.room(text), "bytes")
+	case c.Padded && source.Fit != change.Round && c.room(text) > 0:
+		return v, needsRounding("would be padded with spaces")
+	case c.inKey && c.PadsSpace && source.Type == change.Varchar && strings.HasSuffix(text, " "):
+		// While no key ends in a space, the server's comparisons are exact.
+		return v, &Misfit{Reason: "is a key that ends in a space, which the server ignores when it compares", Advice: c.Remedy}
 	}
 	return v, nil
+}
+
+// Load returns the content of v.
+func Load(v change.Value) (string, error) {
+	data, err := v.Load()
+	if err != nil {
+		return "", fmt.Errorf("read a spilled value: %w", err)
+	}
+	return data, nil
+}
+
+func tooLong(length int64, unit string) *Misfit {
+	return &Misfit{Reason: fmt.Sprintf("has %d %s", length, unit), Advice: "widen the target column"}
+}
+
+// room is what text leaves of the column's length, in the column's own unit.
+func (c *Column) room(text string) int64 {
+	switch {
+	case c.Length > 0:
+		return c.Length - int64(utf8.RuneCountInString(text))
+	case c.Measure != nil:
+		return c.Size - c.Measure(text)
+	default:
+		return c.Size - int64(len(text))
+	}
 }
 
 func (c *Column) fitNumber(source *change.Column, number string) (string, *Misfit) {
@@ -117,12 +160,16 @@ func (c *Column) fitNumber(source *change.Column, number string) (string, *Misfi
 	if c.Kind != Decimal {
 		return c.fitFloat(source, number)
 	}
-	if len(fraction) > c.Scale {
+	scale := c.Scale
+	if c.Floating {
+		scale = max(c.Digits-len(strings.TrimPrefix(whole, "0")), 0)
+	}
+	if len(fraction) > scale {
 		if source.Fit != change.Round {
 			return "", needsRounding(fmt.Sprintf("has %d digits after the point", len(fraction)))
 		}
 		exact, _ := new(big.Rat).SetString(number)
-		number = exact.FloatString(c.Scale)
+		number = exact.FloatString(scale)
 		whole, _, _ = strings.Cut(strings.TrimPrefix(number, "-"), ".")
 	}
 	if !c.inRange(number[0] == '-', whole) {
@@ -173,6 +220,10 @@ func (c *Column) fitTime(text string, round bool) (string, *Misfit) {
 	if _, err := time.Parse(secondsLayout, text); err != nil || len(text) < seconds {
 		return "", needsText("is not a date of the Gregorian calendar")
 	}
+	if c.Zoned {
+		text, misfit := c.fitFraction(text, round)
+		return text + cmp.Or(zone, "+00:00"), misfit
+	}
 	if zone != "" && zone != "+00:00" {
 		instant, err := time.Parse(time.RFC3339, text+zone)
 		if err != nil || !round {
@@ -190,17 +241,24 @@ func (c *Column) fitTime(text string, round bool) (string, *Misfit) {
 		}
 		return day, nil
 	}
-	if digits := len(text) - seconds - 1; digits > c.Scale {
-		if !round {
-			return "", needsRounding(fmt.Sprintf("has %d digits after the second", digits))
-		}
-		// Cut rather than round, which could carry into another day or year.
-		text = strings.TrimSuffix(text[:seconds+1+c.Scale], ".")
-	}
 	if c.Max != "" && (text[:seconds] < c.Min || text[:seconds] > c.Max) {
 		return "", needsText("is out of range")
 	}
-	return text, nil
+	return c.fitFraction(text, round)
+}
+
+// fitFraction takes text that ends in seconds. It cuts rather than rounds, which
+// could carry into another day or year.
+func (c *Column) fitFraction(text string, round bool) (string, *Misfit) {
+	whole, fraction, _ := strings.Cut(text, ".")
+	switch {
+	case len(fraction) <= c.Scale:
+		return text, nil
+	case round:
+		return strings.TrimSuffix(whole+"."+fraction[:c.Scale], "."), nil
+	default:
+		return "", needsRounding(fmt.Sprintf("has %d digits after the second", len(fraction)))
+	}
 }
 
 func allDigits(s string) bool {

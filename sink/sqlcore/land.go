@@ -2,7 +2,6 @@ package sqlcore
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"slices"
 	"strings"
@@ -88,7 +87,7 @@ func (a *attempt) landAll(ctx context.Context, t *target, s *stage) error {
 		query := fmt.Sprintf("SELECT %s FROM %s WHERE %s = (SELECT MIN(c.slot) FROM (%s) c)",
 			a.list("", s.position), a.qualify(s.Name), a.list("", s.slot), a.collisions(t, s, index.Columns, 0))
 		collides := false
-		err := a.session.Query(ctx, query, func(rows *sql.Rows) error {
+		err := a.session.Query(ctx, query, func(rows Row) error {
 			collides = true
 			return rows.Scan(&position)
 		})
@@ -144,16 +143,11 @@ func (a *attempt) land(ctx context.Context, t *target, s *stage, condition strin
 		return fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s WHERE %s AND %s %s",
 			a.qualify(t.Name), a.list("", columns...), a.qualify(s.Name), condition, a.list("", s.fresh), fresh)
 	}
-	for _, statement := range []string{
+	return a.execAll(ctx, []string{
 		move(s.carried, "IS NULL"),
 		move(t.columns, "IS NOT NULL"),
 		fmt.Sprintf("DELETE FROM %s WHERE %s", a.qualify(s.Name), condition),
-	} {
-		if err := a.session.Exec(ctx, statement); err != nil {
-			return err
-		}
-	}
-	return nil
+	})
 }
 
 // twins selects the slots after base that are earlier ("<") or later (">") than
@@ -184,7 +178,7 @@ func (a *attempt) collisions(t *target, s *stage, columns []*Column, base int64)
 }
 
 func (a *attempt) slots(ctx context.Context, query string) (slots []int64, err error) {
-	err = a.session.Query(ctx, query, func(rows *sql.Rows) error {
+	err = a.session.Query(ctx, query, func(rows Row) error {
 		slots = append(slots, 0)
 		return rows.Scan(&slots[len(slots)-1])
 	})

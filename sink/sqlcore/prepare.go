@@ -24,12 +24,13 @@ type target struct {
 	// rivals are the other unique indexes.
 	rivals []*Index
 	// extras says that the table has columns of its own, which a row must keep.
-	extras bool
+	extras  bool
+	upserts bool
 }
 
 // upsertable reports whether an upsert can only hit the row with the same key.
 // With another unique key it would silently rewrite some other row.
-func (t *target) upsertable() bool { return t.enforced && len(t.rivals) == 0 }
+func (t *target) upsertable() bool { return t.upserts && t.enforced && len(t.rivals) == 0 }
 
 func (t *target) String() string { return fmt.Sprintf("%s (target %s)", t.layout.Name, t.Name) }
 
@@ -71,8 +72,9 @@ func (r *Replica) prepare(ctx context.Context, tables []*change.Table) error {
 		var did bool
 		if shapes[i] == nil {
 			did, err = true, r.create(ctx, t)
-		} else {
-			did, err = r.convertToText(ctx, t, shapes[i])
+		} else if did, err = r.convertToText(ctx, t, shapes[i]); err == nil && shapes[i].Column(rowIDColumn) != nil {
+			// A table of the sink's own making, whose indexes DDL or a crash may have cost it.
+			err = r.execAll(ctx, r.dialect.CreateIndexes(shapes[i], Define(r.dialect, t)))
 		}
 		if refused(err, Rejected) {
 			faults = append(faults, fmt.Sprintf("%s: %v; correct that, or create or alter the table yourself", names[i], err))
@@ -109,7 +111,7 @@ func (r *Replica) create(ctx context.Context, t *change.Table) error {
 	if err := r.createSchema(ctx, d.Name.Owner); err != nil {
 		return err
 	}
-	if err := r.session.Exec(ctx, r.dialect.CreateTable(d)); err != nil {
+	if err := r.execAll(ctx, creation(r.dialect, d)); err != nil {
 		return fmt.Errorf("create it: %w", err)
 	}
 	r.Log.Info("created a target table", zap.Stringer("table", d.Name))
@@ -119,10 +121,11 @@ func (r *Replica) create(ctx context.Context, t *change.Table) error {
 // createSchema takes a refusal to mean that the schema exists and this user may
 // not make schemas. If it does not exist, the next statement says so.
 func (r *Replica) createSchema(ctx context.Context, name string) error {
-	if name == r.checkpoint.Name.Owner {
+	statement := r.dialect.CreateSchema(name)
+	if name == r.checkpoint.Name.Owner || statement == "" {
 		return nil
 	}
-	if err := r.session.Exec(ctx, r.dialect.CreateSchema(name)); !refused(err, Rejected) {
+	if err := r.session.Exec(ctx, statement); !refused(err, Rejected) {
 		return err
 	}
 	return nil
@@ -134,18 +137,20 @@ func (r *Replica) bind(layout *change.Table, shape *Shape) (*target, []string) {
 	wanted := r.dialect.Columns(layout)
 	columns := make([]*Column, len(wanted))
 	for i, want := range wanted {
-		if columns[i] = shape.Column(want.Name); columns[i] == nil {
+		if columns[i] = shape.Column(want.Name); columns[i] == nil || slices.Contains(columns[:i], columns[i]) {
 			faults = append(faults, fmt.Sprintf("column %s is missing; add it as %s, or list it in `exclude_columns`", want.Name, want.Type))
-		} else if f := r.columnFault(shape.Name, &layout.Columns[i], columns[i], want, slices.Contains(layout.Key, i)); f != "" {
+		} else if f := r.columnFault(shape.Name, layout, i, columns[i], want); f != "" {
 			faults = append(faults, "column "+want.Name+" "+f)
 		}
 	}
 	var key []*Column
 	for _, i := range layout.Key {
-		key = append(key, columns[i])
+		if key = append(key, columns[i]); columns[i] != nil {
+			columns[i].inKey = true
+		}
 	}
 	t := newTarget(shape, key)
-	t.layout, t.columns = layout, columns
+	t.layout, t.columns, t.upserts = layout, columns, r.dialect.Traits().Upserts
 	for _, c := range shape.Columns {
 		switch {
 		case slices.Contains(columns, c) || c.Generated:
@@ -163,7 +168,8 @@ func (r *Replica) bind(layout *change.Table, shape *Shape) (*target, []string) {
 	return t, faults
 }
 
-func (r *Replica) columnFault(table change.Name, source *change.Column, have, want *Column, inKey bool) string {
+func (r *Replica) columnFault(table change.Name, layout *change.Table, i int, have, want *Column) string {
+	source, inKey := &layout.Columns[i], slices.Contains(layout.Key, i)
 	fix := "; run: " + r.dialect.ModifyColumn(table, want)
 	room := have.Size
 	if have.Length > 0 {
@@ -178,11 +184,13 @@ func (r *Replica) columnFault(table change.Name, source *change.Column, have, wa
 		return fmt.Sprintf("is %s, which cannot hold %s values exactly%s", have.Type, source.Type, fix)
 	case (have.Kind == Text || have.Kind == Bytes) && !source.Type.Large() && source.Type != change.RowIDType && room < int64(source.Length):
 		return fmt.Sprintf("is %s, and the source allows a length of %d%s", have.Type, source.Length, fix)
+	case have.FoldsCase && have.Remedy != "" && (inKey || len(layout.Key) == 0 && source.Logged()):
+		return "picks out rows, and the server takes upper and lower case for equal; " + have.Remedy
 	case !inKey:
 		return ""
 	case source.Fit == change.Round:
 		return "is in the key, where rounding would merge rows; use `as_text` in place of `round`"
-	case have.FoldsCase || have.PadsSpace && source.Type == change.Varchar:
+	case have.FoldsCase || have.PadsSpace && have.Remedy == "" && source.Type == change.Varchar:
 		return fmt.Sprintf("is in the key, and its collation %s takes different keys for equal%s", have.Collation, fix)
 	default:
 		return ""

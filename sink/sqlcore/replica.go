@@ -1,9 +1,7 @@
 package sqlcore
 
 import (
-	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"time"
@@ -41,9 +39,8 @@ type Replica struct {
 	inUnit bool           // the SQL transaction is open, with batches that had More
 }
 
-// New returns a Replica that owns dialect.
+// New returns a Replica that owns dialect. The options are Checked ones.
 func New(dialect Dialect, opts Options) *Replica {
-	opts.Log = cmp.Or(opts.Log, zap.NewNop())
 	r := &Replica{Options: opts, dialect: dialect, targets: map[change.Name]*target{}, stages: map[change.Name]bool{}}
 	r.lease, r.lose = context.WithCancelCause(context.Background())
 	return r
@@ -86,7 +83,7 @@ func (r *Replica) Apply(ctx context.Context, batch *sink.Batch) error {
 func (r *Replica) HasRows(ctx context.Context, table *change.Table) (has bool, err error) {
 	name := r.dialect.Resolve(table.Target)
 	err = r.retry(ctx, "read "+name.String(), func(ctx context.Context) error {
-		return r.session.Query(ctx, "SELECT 1 FROM "+r.qualify(name)+" LIMIT 1", func(*sql.Rows) error {
+		return r.session.Query(ctx, "SELECT 1 FROM "+r.qualify(name)+" LIMIT 1", func(Row) error {
 			has = true
 			return nil
 		})
@@ -147,6 +144,15 @@ func (r *Replica) retry(ctx context.Context, action string, op func(context.Cont
 	default:
 		return fmt.Errorf("%s: %w", action, err)
 	}
+}
+
+func (r *Replica) execAll(ctx context.Context, statements []string) error {
+	for _, statement := range statements {
+		if err := r.session.Exec(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *Replica) qualify(table change.Name) string { return Qualify(r.dialect, table) }

@@ -20,6 +20,8 @@ const (
 	Bytes
 	Day
 	Time // a date with a time of day
+	YearToMonth
+	DayToSecond
 )
 
 // Column is a column of a target table.
@@ -28,21 +30,33 @@ type Column struct {
 	Kind Kind
 	// Type, Charset and Collation are in the database's words.
 	Type, Charset, Collation string
-	// Digits and Scale count the digits before and after the point. Scale is also a Time's.
+	// Digits and Scale count the digits before and after the point. Scale is also a Time's and a DayToSecond's.
 	Digits, Scale int
+	// Floating is set for a Decimal whose Digits are shared between both sides of the point.
+	Floating bool
+	// Zoned is set for a Time that keeps each value's offset.
+	Zoned bool
 	// Min and Max, if set, bound an integer or a Time, in canonical form.
 	Min, Max string
 	// Length is the most characters of Text, if that is limited; Size is the most bytes.
 	Length, Size int64
-	// Fixed is set where the database pads or strips values to the length.
-	Fixed bool
+	// Measure counts the bytes of a text, where the database does not store UTF-8.
+	Measure func(string) int64
+	// Padded is set where the database fills values up to the length, and Stripped
+	// where it drops their trailing spaces.
+	Padded, Stripped bool
+	// EmptyIsNull is set where the database takes an empty value for NULL.
+	EmptyIsNull bool
 	// Large is set for a column stored outside the row, which can have no default.
 	Large bool
 	// Holds reports whether the character set has a rune. It is nil for a set that has all.
 	Holds func(rune) bool
 	// FoldsCase and PadsSpace say which different texts compare as equal.
 	FoldsCase, PadsSpace bool
-	NotNull              bool
+	// Remedy is the way out of those two, where they are the instance's doing and
+	// no change of the column helps.
+	Remedy  string
+	NotNull bool
 	// Defaulted is set if an insert may leave the column out.
 	Defaulted bool
 	// Generated columns cannot be written; the server overwrites Stamped ones at each update.
@@ -51,6 +65,8 @@ type Column struct {
 	Hidden bool
 	// Converting marks a column that has become text but is not yet in canonical form.
 	Converting bool
+
+	inKey bool
 }
 
 // covers reports whether c holds every value that other does.
@@ -58,7 +74,7 @@ func (c *Column) covers(other *Column) bool {
 	if c.Kind != Text && c.Kind != Bytes {
 		return c.Kind == other.Kind && c.Digits >= other.Digits && c.Scale >= other.Scale
 	}
-	return c.Kind == other.Kind && !c.Fixed && c.Holds == nil && c.Size >= other.Size
+	return c.Kind == other.Kind && !c.Padded && !c.Stripped && (c.Holds == nil || c.Charset == other.Charset) && c.Size >= other.Size
 }
 
 // Index is an index of a target table.
@@ -85,14 +101,29 @@ type Shape struct {
 	Faults []string
 }
 
-// Column returns the column with this name in any case, or nil.
-func (s *Shape) Column(name string) *Column {
+// Column returns the column with this name, or else with that name in another case, or nil.
+func (s *Shape) Column(name string) (found *Column) {
 	for _, c := range s.Columns {
-		if strings.EqualFold(c.Name, name) {
+		if c.Name == name {
 			return c
 		}
+		if strings.EqualFold(c.Name, name) {
+			found = c
+		}
 	}
-	return nil
+	return found
+}
+
+// AddToIndex takes the next column of an index from the catalog, which lists them
+// index by index. A name that is no column's stands for an expression.
+func (s *Shape) AddToIndex(index string, unique bool, column string, prefix bool) {
+	if n := len(s.Indexes); n == 0 || s.Indexes[n-1].Name != index {
+		s.Indexes = append(s.Indexes, &Index{Name: index, Unique: unique})
+	}
+	x, c := s.Indexes[len(s.Indexes)-1], s.Column(column)
+	if x.Partial = x.Partial || prefix || c == nil; c != nil {
+		x.Columns = append(x.Columns, c)
+	}
 }
 
 // Definition is a table to create.
@@ -137,16 +168,38 @@ func Define(s Syntax, t *change.Table) *Definition {
 	return d
 }
 
+func creation(s Syntax, d *Definition) []string {
+	return append([]string{s.CreateTable(d)}, s.CreateIndexes(&Shape{Name: d.Name}, d)...)
+}
+
+// TextLength is the most characters of a value's canonical form, or 0 if there is no useful limit.
+func TextLength(c *change.Column) int {
+	switch c.Type {
+	case change.Char, change.Varchar:
+		return c.Length
+	case change.RowIDType:
+		return max(18, (c.Length*4+2)/3+1) // a UROWID's bytes, in base 64
+	case change.Number:
+		return 176 // a sign, a point, 130 zeros and 40 digits
+	case change.BinaryFloat, change.BinaryDouble:
+		return 330
+	case change.Date, change.Timestamp, change.TimestampTZ, change.TimestampLTZ, change.IntervalYM, change.IntervalDS, change.Boolean:
+		return 40
+	default:
+		return 0
+	}
+}
+
 // Schema returns the statements that create these tables and their schemas.
 func Schema(s Syntax, tables []*change.Table) (statements []string) {
 	created := map[string]bool{}
 	for _, t := range tables {
 		d := Define(s, t)
-		if !created[d.Name.Owner] {
+		if schema := s.CreateSchema(d.Name.Owner); schema != "" && !created[d.Name.Owner] {
 			created[d.Name.Owner] = true
-			statements = append(statements, s.CreateSchema(d.Name.Owner))
+			statements = append(statements, schema)
 		}
-		statements = append(statements, s.CreateTable(d))
+		statements = append(statements, creation(s, d)...)
 	}
 	return statements
 }

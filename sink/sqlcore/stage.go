@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"database/sql"
 	"encoding/gob"
 	"encoding/hex"
 	"fmt"
@@ -30,13 +29,14 @@ type stage struct {
 	carried  []*Column
 }
 
-func digest(text string) string {
+// Digest returns 32 hexadecimal digits that stand for text.
+func Digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:16])
 }
 
 func (r *Replica) stageName(table change.Name) change.Name {
-	return r.dialect.Resolve(change.Name{Table: "_redotap_stage_" + digest(r.Pipeline+"\x00"+r.qualify(table))})
+	return r.dialect.Resolve(change.Name{Table: "_redotap_stage_" + Digest(r.Pipeline+"\x00"+r.qualify(table))})
 }
 
 func (r *Replica) stageOf(t *target) *stage {
@@ -70,8 +70,10 @@ func (r *Replica) createStage(ctx context.Context, t *target) error {
 		return err
 	}
 	err := r.dropStage(ctx, t.Name)
-	if err == nil {
-		err = r.define(ctx, r.dialect.CreateTable(&r.stageOf(t).Definition))
+	for _, statement := range creation(r.dialect, &r.stageOf(t).Definition) {
+		if err == nil {
+			err = r.define(ctx, statement)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("create a staging table for %s: %w", t.Name, err)
@@ -107,7 +109,7 @@ func (w *writer) loadParked(ctx context.Context, run *sink.Run) error {
 	for chunk := range slices.Chunk(slices.Collect(maps.Keys(digests)), rowsPerWrite) {
 		query := fmt.Sprintf("SELECT %s FROM %s WHERE %s IN (%s)",
 			w.list("", s.parked), w.qualify(s.Name), w.list("", s.digest), strings.Join(chunk, ","))
-		err := w.session.Query(ctx, query, func(rows *sql.Rows) error {
+		err := w.session.Query(ctx, query, func(rows Row) error {
 			var encoded []byte
 			if err := rows.Scan(&encoded); err != nil {
 				return err
@@ -124,7 +126,7 @@ func (w *writer) loadParked(ctx context.Context, run *sink.Run) error {
 	return nil
 }
 
-func (w *writer) keyDigest(row change.Row) string { return digest(string(w.layout.KeyOf(row))) }
+func (w *writer) keyDigest(row change.Row) string { return Digest(string(w.layout.KeyOf(row))) }
 
 // parkedRow is the stored form of a sink.Parked. A missing column is Unavailable, and "" is NULL.
 type parkedRow struct {

@@ -1,0 +1,124 @@
+// Package dameng is the sink for Dameng DM8. It speaks only database/sql, to the
+// driver named "dm", which the binary has to link.
+package dameng
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"redotap/internal/change"
+	"redotap/internal/fault"
+	"redotap/sink"
+	"redotap/sink/sqlcore"
+)
+
+const (
+	driverName     = "dm"
+	connectTimeout = 10 * time.Second
+)
+
+// dialect implements sqlcore.Dialect.
+type dialect struct {
+	syntax
+	arrays   bool // several rows are bound at once
+	pipeline string
+	log      *zap.Logger
+	db       *sql.DB
+	// keeper commits each statement by itself. It asks about the instance, and holds the lease.
+	keeper      *session
+	writer      *session
+	ours        claim
+	stopRenewal func()
+}
+
+// Open connects to dameng://user:password@host[:port][/schema].
+func Open(ctx context.Context, u *url.URL, opts sqlcore.Options) (sink.Replica, error) {
+	opts, err := opts.Checked()
+	if err != nil {
+		return nil, err
+	}
+	d, err := dial(ctx, u)
+	if err != nil {
+		return nil, err
+	}
+	d.pipeline, d.log = opts.Pipeline, opts.Log
+	return sqlcore.New(d, opts), nil
+}
+
+// Schema returns the statements that would create these tables on the server at u.
+// It changes nothing there.
+func Schema(ctx context.Context, u *url.URL, tables []*change.Table) ([]string, error) {
+	d, err := dial(ctx, u)
+	if err != nil {
+		return nil, err
+	}
+	defer d.Close()
+	return sqlcore.Schema(d, tables), nil
+}
+
+// dial connects and learns how the instance is set up.
+func dial(ctx context.Context, u *url.URL) (*dialect, error) {
+	d := &dialect{stopRenewal: func() {}}
+	dsn, err := d.parseURL(u)
+	if err != nil {
+		return nil, fault.Usage.Errorf("sink.url: %w", err)
+	}
+	if !slices.Contains(sql.Drivers(), driverName) {
+		return nil, fault.Usage.Errorf("this binary has no Dameng driver, which redotap may not distribute; " +
+			"run `make build-dameng` in redotap's source tree and use bin/redotap-dameng in its place (see docs/dameng.md)")
+	}
+	if d.db, err = sql.Open(driverName, dsn); err != nil {
+		// The driver's text may quote the password.
+		return nil, fault.Usage.Errorf("sink.url: the Dameng driver cannot read the user, password or host")
+	}
+	d.db.SetMaxIdleConns(0)
+	ctx, cancel := context.WithTimeout(ctx, 2*connectTimeout)
+	defer cancel()
+	if d.keeper, err = d.connect(ctx); err == nil {
+		err = d.inspect(ctx, d.keeper)
+	}
+	if err != nil {
+		d.Close()
+		return nil, fmt.Errorf("connect to Dameng at %s: %w", u.Host, sqlcore.AtConnect(err))
+	}
+	return d, nil
+}
+
+// parseURL notes the schema and the switch, and returns the driver's DSN.
+func (d *dialect) parseURL(u *url.URL) (string, error) {
+	user, schema := u.User.Username(), strings.TrimPrefix(u.Path, "/")
+	if u.Scheme != "dameng" || u.Hostname() == "" || user == "" || strings.Contains(user, ":") ||
+		strings.ContainsAny(schema, "/@") || u.Fragment != "" {
+		return "", errors.New("expected dameng://user:password@host[:port][/schema], with special characters percent-encoded")
+	}
+	address, err := sqlcore.Address(u, "5236")
+	if err != nil {
+		return "", err
+	}
+	d.schema = change.Identifier(schema)
+	d.arrays, err = sqlcore.Switch(u, "arrays", true)
+	// The driver decodes nothing. It cuts at the last ? and then the last @, so with
+	// a query part any password is safe. Its socketTimeout limits the dial.
+	password, _ := u.User.Password()
+	return fmt.Sprintf("dm://%s:%s@%s?socketTimeout=%d", user, password, address, connectTimeout/time.Second), err
+}
+
+// Close implements sqlcore.Dialect. The lease is free once both sessions have ended.
+func (d *dialect) Close() error {
+	d.stopRenewal()
+	for _, s := range []*session{d.writer, d.keeper} {
+		if s != nil {
+			s.close()
+		}
+	}
+	d.db.Close() // fails only on a connection that is lost already
+	return nil
+}
