@@ -58,6 +58,12 @@ func (j *journal) length() int64 { return j.spilled + int64(len(j.tail)) }
 
 func (j *journal) empty() bool { return j.length() == 0 }
 
+// isOf reports whether the journal is this transaction's. Just after a restart
+// the pipeline knows a split transaction only by its XID.
+func (j *journal) isOf(commit *change.Commit) bool {
+	return commit != nil && commit.XID == j.commit.XID && (commit.SCN == j.commit.SCN || commit.SCN == 0)
+}
+
 func (j *journal) add(commit *change.Commit, e entry, payload []byte) error {
 	var room [identitySize + entrySize]byte
 	b, order := room[:0], binary.BigEndian

@@ -62,7 +62,7 @@ func (o *orderer) publish(ctx context.Context, batch *sink.Batch) error {
 
 // finishUnless ends the journal's transaction, if that is not this one.
 func (o *orderer) finishUnless(ctx context.Context, commit *change.Commit) error {
-	if o.journal.empty() || sink.SameCommit(commit, &o.journal.commit) {
+	if o.journal.empty() || o.journal.isOf(commit) {
 		return nil
 	}
 	defer o.journal.reset()

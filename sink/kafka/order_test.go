@@ -96,12 +96,13 @@ func (s *source) statement(random *rand.Rand) {
 
 // deliver applies the changes in batches of the sizes that cut gives, and crashes when restart says so.
 func (r *rig) deliver(changes []change.Change, cut func() (size int, more, restart bool)) {
+	splitAt := func(n int) bool { return 0 < n && n < len(changes) && changes[n-1].Commit == changes[n].Commit }
 	s := r.leadAt(-1)
 	for at := 0; at < len(changes); {
 		size, more, restart := cut()
 		end := min(at+size, len(changes))
 		batch := &sink.Batch{Changes: changes[at:end], State: numbered(end)}
-		if 0 < end && end < len(changes) && changes[end-1].Commit == changes[end].Commit {
+		if splitAt(end) {
 			if batch.Split, batch.More = changes[end].Commit, more; more {
 				batch.State = nil
 			}
@@ -110,7 +111,9 @@ func (r *rig) deliver(changes []change.Change, cut func() (size int, more, resta
 		if at = end; restart {
 			crash(s)
 			s, at = r.lead()
-			at = max(at, 0)
+			if at = max(at, 0); splitAt(at) { // the pipeline may store state before it has mined the commit again
+				r.must(s.Apply(r.Context(), &sink.Batch{State: numbered(at), Split: &change.Commit{XID: changes[at].Commit.XID}}))
+			}
 		}
 	}
 	crash(s)

@@ -1,7 +1,8 @@
 package kafka
 
 import (
-	"crypto/ed25519"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
@@ -57,10 +58,10 @@ func TestDefaults(t *testing.T) {
 
 // certificate writes a self-signed certificate for 127.0.0.1 and its key to one file.
 func certificate(t *testing.T) (path string) {
-	public, private, _ := ed25519.GenerateKey(rand.Reader)
+	private, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
 	template.Subject.CommonName = "broker"
-	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	der, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -54,6 +54,7 @@ const brokerConfig = `process.roles=broker,controller
 node.id=1
 controller.quorum.voters=1@%[2]s
 controller.listener.names=CONTROLLER
+listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT,SASL_SSL:SASL_SSL
 inter.broker.listener.name=PLAINTEXT
 listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s%[4]s
 log.dirs=%[3]s
@@ -128,6 +129,7 @@ func (k *PrivateKafka) Start(t testing.TB) {
 	cmd, exited := Java(running, t, "BROKER", "kafka.Kafka", k.config), make(chan struct{})
 	cmd.Stdout, cmd.Stderr = log, log
 	go func() {
+		dieWithParent(cmd)
 		_ = cmd.Run() // it ends by being killed; any other end shows below
 		cancel()
 		close(exited)
