@@ -198,10 +198,11 @@ func (ts threads) stepBack(scn change.SCN, n int) change.SCN {
 }
 
 // A window of catching up has at least this many finished logs, so that reading
-// one of them twice costs little, and at least this much redo.
+// one of them twice costs little, and at least this much redo, unless that takes very many.
 const (
-	windowLogs  = 4
-	windowBytes = 256 << 20
+	windowLogs     = 4
+	windowBytes    = 256 << 20
+	mostWindowLogs = 32
 )
 
 // windowEnd returns where the window that follows cursor should end, at or below limit.
@@ -217,7 +218,7 @@ func (ts threads) windowEnd(cursor, limit change.SCN) change.SCN {
 	slices.SortStableFunc(ahead, func(a, b logFile) int { return cmp.Compare(a.next, b.next) })
 	var bytes int64
 	for i, log := range ahead {
-		if bytes += log.bytes; i+1 >= windowLogs*len(ts) && bytes >= windowBytes {
+		if bytes += log.bytes; i+1 >= windowLogs*len(ts) && bytes >= windowBytes || i+1 >= mostWindowLogs {
 			return min(limit, log.next-1)
 		}
 	}

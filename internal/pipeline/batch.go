@@ -72,7 +72,12 @@ func (t *term) flush(more bool) (err error) {
 		}
 	}
 	if len(batch.Changes) > 0 || len(batch.State) > 0 || len(obsolete) > 0 || t.more {
-		err = t.writer.apply(batch, obsolete, func() { t.Metrics.stored(batch, checkpoint, later) })
+		err = t.writer.apply(batch, obsolete, func() {
+			t.Metrics.stored(batch, checkpoint, later)
+			if len(batch.Changes) > 0 && !more {
+				t.advanced.Store(true)
+			}
+		})
 	}
 	t.more, t.flushed, t.broken = more, time.Now(), err != nil
 	return err

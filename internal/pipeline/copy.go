@@ -90,7 +90,7 @@ func (t *term) copyTable(table *schema.Table, commit *change.Commit) error {
 		return err
 	}
 	t.history.Mark(table, schema.Streaming, commit.SCN)
-	if t.advanced = true; t.state.Altering == layout.Object { // that DDL is behind the copy now
+	if t.state.Altering == layout.Object { // that DDL is behind the copy now
 		t.state.Altering = 0
 	}
 	t.Log.Info("Copied a table", zap.Stringer("table", layout.Name), zap.Int64("rows", c.Index), zap.Duration("took", time.Since(began)))

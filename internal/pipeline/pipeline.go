@@ -66,7 +66,7 @@ func (p *Pipeline) lead(ctx context.Context, finite bool, work func(*term) error
 	for {
 		t := &term{Pipeline: p}
 		err := t.run(ctx, work)
-		if reached = reached || t.connected; t.advanced {
+		if reached = reached || t.connected; t.advanced.Load() {
 			pauses.Reset()
 			progressed = time.Now()
 		}

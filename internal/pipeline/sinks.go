@@ -8,6 +8,7 @@ import (
 	"redotap/internal/schema"
 	"redotap/offsets"
 	"redotap/sink"
+	"redotap/sink/dameng"
 	"redotap/sink/jsonl"
 	"redotap/sink/kafka"
 	"redotap/sink/mysql"
@@ -20,6 +21,8 @@ func (p *Pipeline) openSink(ctx context.Context, stateDir, database string, sour
 	switch u.Scheme {
 	case "mysql":
 		return mysql.Open(ctx, u, sql)
+	case "dameng":
+		return dameng.Open(ctx, u, sql)
 	case "kafka":
 		return kafka.Open(ctx, u, kafka.Options{Pipeline: name, Database: database, Version: p.Version, StateDir: stateDir, Log: p.Log})
 	case "file", "stdout":
@@ -32,7 +35,9 @@ func (p *Pipeline) openSink(ctx context.Context, stateDir, database string, sour
 func (p *Pipeline) Schema(ctx context.Context) ([]string, error) {
 	u := &p.Config.Sink.URL.URL
 	describe := mysql.Schema
-	if u.Scheme != "mysql" {
+	if u.Scheme == "dameng" {
+		describe = dameng.Schema
+	} else if u.Scheme != "mysql" {
 		return nil, fault.Usage.Errorf("a %s sink has no tables to create; schema is for mysql:// and dameng://", u.Scheme)
 	}
 	db, err := p.openSource(ctx)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -48,7 +49,8 @@ type term struct {
 	batcher
 
 	// connected says that both servers answered, and advanced that mining got somewhere.
-	connected, advanced bool
+	connected bool
+	advanced  atomic.Bool
 }
 
 func (p *Pipeline) openSource(ctx context.Context) (*oracle.Database, error) {
@@ -115,7 +117,9 @@ func (t *term) follow(goal change.SCN) error {
 			return err
 		}
 		took := time.Since(began) - (t.writer.blocked - blocked)
-		t.advanced = t.advanced || progress.EndScn != 0
+		if progress.EndScn != 0 && len(t.changes) == 0 {
+			t.advanced.Store(true)
+		}
 		// Without online logs, the goal may not be archived for a long time.
 		done := goal != 0 && (progress.EndScn >= goal || progress.CaughtUp && t.Config.Source.ArchivedOnly)
 		if done || len(t.changes) > 0 || !progress.CaughtUp || time.Since(t.flushed) >= idleCheckpoint {

@@ -121,7 +121,9 @@ func outline(changes []oraclesim.Change) string {
 // columns, because DDL adds others and changes ROWIDs, and keys can be in mid-shift.
 type rowSet map[string][]oraclesim.Row
 
-func identity(row oraclesim.Row) string { return rig.Describe(oraclesim.Row{"ID": row["ID"], "NAME": row["NAME"]}) }
+func identity(row oraclesim.Row) string {
+	return rig.Describe(oraclesim.Row{"ID": row["ID"], "NAME": row["NAME"]})
+}
 
 func (s rowSet) apply(before, after oraclesim.Row) error {
 	if id := identity(before); before != nil {

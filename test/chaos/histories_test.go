@@ -68,7 +68,7 @@ func (d *daemon) launch(once bool) {
 func (d *daemon) crash(logsLost bool) error {
 	d.stop()
 	switch err := <-d.done; {
-	case errors.Is(err, context.Canceled):
+	case errors.Is(err, context.Canceled), gaveUp(fmt.Sprint(err)):
 	case fault.KindOf(err) == fault.Failure && fault.KindOf(errors.Unwrap(err)) == fault.Transient:
 	case !logsLost || err == nil || !strings.Contains(err.Error(), "RESTORE ARCHIVELOG"):
 		return fmt.Errorf("the pipeline ended by itself: %w", err)
@@ -203,7 +203,7 @@ func (d *daemon) catchUp() (err error) {
 	for range 10 {
 		d.launch(true)
 		err = <-d.done
-		if d.stop(); fault.KindOf(errors.Unwrap(err)) != fault.Transient {
+		if d.stop(); fault.KindOf(errors.Unwrap(err)) != fault.Transient && !gaveUp(fmt.Sprint(err)) {
 			break
 		}
 	}

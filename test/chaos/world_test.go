@@ -362,3 +362,8 @@ func (w *world) table(name string) oraclesim.Table {
 	}
 	return table
 }
+
+// gaveUp reports whether so many injected faults came in a row that a log seemed to be unreadable, which is rightly a stop.
+func gaveUp(message string) bool {
+	return strings.Contains(message, "injected fault. Restore the redo")
+}
