@@ -12,11 +12,15 @@ import (
 )
 
 type bench struct {
-	ctx         context.Context
-	dir, binary string
-	sinks       []string
-	runs        int
-	seed        uint64
+	ctx context.Context
+	dir string
+	// binary is redotap, and self this executable.
+	binary, self string
+	// broker is Apache Kafka's address, if there is one.
+	broker string
+	sinks  []string
+	runs   int
+	seed   uint64
 }
 
 // compare runs one workload through the floors and into each sink, and prints the results.
@@ -31,13 +35,19 @@ func (b *bench) compare(w workload) error {
 		return fmt.Errorf("drain: %w", err)
 	}
 	printResult(s, "floor: drain", drain, "")
+	var file cost
 	for _, sink := range b.sinks {
 		ours, err := b.median(func() (cost, error) { return b.deliver(s, sink) })
 		if err != nil {
 			return fmt.Errorf("%s: %w", sink, err)
 		}
 		ratios := share(ours, drain, "drain")
-		if sink == "mysql" {
+		switch {
+		case sink == "file":
+			file = ours
+		case sink == "kafka" && file.Wall > 0:
+			ratios += fmt.Sprintf(", %s (%.0f%% by CPU)", share(ours, file, "file"), 100*file.CPU.Seconds()/ours.CPU.Seconds())
+		case sink == "mysql":
 			upserts, err := b.median(func() (cost, error) { return b.upsert(s) })
 			if err != nil {
 				return fmt.Errorf("upserts: %w", err)
@@ -68,7 +78,7 @@ func (b *bench) deliver(s *source, sink string) (c cost, err error) {
 		return c, err
 	}
 	defer os.RemoveAll(dir)
-	t, err := targets[sink](b, dir)
+	t, err := targets[sink](b, s, dir)
 	if err != nil {
 		return c, err
 	}
@@ -77,14 +87,14 @@ func (b *bench) deliver(s *source, sink string) (c cost, err error) {
 	if err != nil {
 		return c, err
 	}
-	command := []string{t.binary, "run", "--once", "-c", config}
+	command := []string{"run", "--once", "-c", config}
 	if !s.copy {
 		command = append(command, "--start-scn", s.firstSCN)
 	}
-	if c, err = measure(b.ctx, command...); err != nil {
+	if c, err = t.run(command); err != nil {
 		return c, err
 	}
-	got, err := t.read(s)
+	got, err := t.read()
 	if err == nil && got != s.truth {
 		err = fmt.Errorf("the sink has %s, but the source has %s", got, s.truth)
 	}

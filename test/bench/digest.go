@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"hash/maphash"
 
@@ -45,7 +46,13 @@ func digestRows(rows []oraclesim.Row) (d digest) {
 func digestEvents(s *source, scan func(visit func(event []byte) error) error) (d digest, _ error) {
 	rows, count := map[change.RowID]uint64{}, 0
 	err := scan(func(event []byte) error {
-		e, err := eventtest.Decode(event)
+		var e struct { // decoding the rest would take longer than the run
+			After  eventtest.Image
+			Source struct {
+				RowID change.RowID `json:"row_id"`
+			}
+		}
+		err := json.Unmarshal(event, &e)
 		if count++; e.After == nil {
 			delete(rows, e.Source.RowID)
 		} else {

@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"os"
 	"runtime/debug"
 	"strconv"
 
@@ -19,13 +18,9 @@ const redoQuery = `SELECT SCN, OPERATION_CODE + 256 * (ROLLBACK + 2 * (CSF + 2 *
 
 // drain measures the source's floor: go-ora fetching the same rows in one query, and throwing them away.
 func (b *bench) drain(s *source) (cost, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return cost{}, err
-	}
-	command := []string{self, "drain", s.url, strconv.Itoa(s.changes)}
+	command := []string{b.self, "drain", s.url, strconv.Itoa(s.changes)}
 	if s.copy {
-		return measure(b.ctx, append(command, "SELECT ROWID, t.* FROM "+qualifiedTable+" t")...)
+		return b.measure(append(command, "SELECT ROWID, t.* FROM "+qualifiedTable+" t"))
 	}
 	app := s.session()
 	defer app.Close()
@@ -37,14 +32,13 @@ func (b *bench) drain(s *source) (cost, error) {
 	for _, log := range logs {
 		command = append(command, "BEGIN DBMS_LOGMNR.ADD_LOGFILE('"+log[0].Text+"'); END;")
 	}
-	return measure(b.ctx, append(command, "BEGIN DBMS_LOGMNR.START_LOGMNR(STARTSCN => "+s.firstSCN+
-		", OPTIONS => DBMS_LOGMNR.DICT_FROM_ONLINE_CATALOG + DBMS_LOGMNR.NO_ROWID_IN_STMT); END;", redoQuery)...)
+	return b.measure(append(command, "BEGIN DBMS_LOGMNR.START_LOGMNR(STARTSCN => "+s.firstSCN+
+		", OPTIONS => DBMS_LOGMNR.DICT_FROM_ONLINE_CATALOG + DBMS_LOGMNR.NO_ROWID_IN_STMT); END;", redoQuery))
 }
 
 // drainMain takes a URL, the least number of rows to expect, statements to run, and last the query.
 func drainMain(args []string) (err error) {
-	// The daemon's settings.
-	debug.SetGCPercent(400)
+	debug.SetGCPercent(400) // as in the daemon
 	db := sql.OpenDB(goora.NewConnector(args[0] + "?PREFETCH_ROWS=1000"))
 	defer db.Close()
 	db.SetMaxOpenConns(1)

@@ -1,7 +1,7 @@
 // Command bench measures the shipped binary against the simulator. docs/performance.md has the method.
 //
-// This process is the servers: it holds the simulator, with its redo written
-// beforehand, and the embedded Kafka. What is measured runs in processes of its own.
+// This process holds the simulator, whose redo is written beforehand. What is
+// measured runs in processes of its own.
 package main
 
 import (
@@ -19,7 +19,7 @@ import (
 )
 
 // helpers are the other jobs of this executable, chosen by its first argument.
-var helpers = map[string]func(args []string) error{"measure": measureMain, "drain": drainMain}
+var helpers = map[string]func(args []string) error{"measure": measureMain, "drain": drainMain, "dameng": damengMain}
 
 func main() {
 	var err error
@@ -62,6 +62,9 @@ func run() (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
+	if b.self, err = os.Executable(); err != nil {
+		return err
+	}
 	if b.binary == "" {
 		if b.binary, err = rig.Build(b.dir, "redotap"); err != nil {
 			return err
@@ -73,6 +76,13 @@ func run() (err error) {
 	chosen := slices.DeleteFunc(workloads, func(w workload) bool { return !strings.HasPrefix(w.String(), *only) })
 	if len(chosen) == 0 {
 		return fmt.Errorf("no workload begins with %q", *only)
+	}
+	if slices.Contains(b.sinks, "kafka") {
+		stopKafka, err := b.startKafka()
+		if err != nil {
+			return err
+		}
+		defer stopKafka()
 	}
 	printHeader()
 	for _, w := range chosen {

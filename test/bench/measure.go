@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -22,13 +21,9 @@ type cost struct {
 
 // measure runs a command. A process inherits the peak RSS of the one that starts
 // it, and this one is large, so a small one stands in between.
-func measure(ctx context.Context, command ...string) (c cost, err error) {
-	self, err := os.Executable()
-	if err != nil {
-		return c, err
-	}
+func (b *bench) measure(command []string) (c cost, err error) {
 	var log strings.Builder
-	cmd := exec.CommandContext(ctx, self, append([]string{"measure"}, command...)...)
+	cmd := exec.CommandContext(b.ctx, b.self, append([]string{"measure"}, command...)...)
 	cmd.Stderr, cmd.SysProcAttr = &log, &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	runtime.GC()
@@ -50,16 +45,21 @@ func measureMain(command []string) error {
 	if err := cmd.Run(); err != nil {
 		return err
 	}
-	state := cmd.ProcessState
-	c := cost{Wall: time.Since(began), CPU: state.UserTime() + state.SystemTime(), PeakBytes: state.SysUsage().(*syscall.Rusage).Maxrss}
+	return json.NewEncoder(os.Stdout).Encode(costOf(time.Since(began), cmd.ProcessState.SysUsage().(*syscall.Rusage)))
+}
+
+func costOf(wall time.Duration, usage *syscall.Rusage) cost {
+	c := cost{Wall: wall, CPU: time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), PeakBytes: usage.Maxrss}
 	if runtime.GOOS != "darwin" { // the others count in KiB
 		c.PeakBytes <<= 10
 	}
-	return json.NewEncoder(os.Stdout).Encode(c)
+	return c
 }
 
-func ownCPU() time.Duration {
+func ownUsage() *syscall.Rusage {
 	var usage syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only for bad arguments
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	return &usage
 }
+
+func ownCPU() time.Duration { return costOf(0, ownUsage()).CPU }

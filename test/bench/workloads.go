@@ -27,16 +27,16 @@ const (
 )
 
 var workloads = []workload{
-	{name: "oltp", size: 20_000, layout: orderColumns, fill: mixed(19)},
-	{name: "oltp", size: 400_000, layout: orderColumns, fill: mixed(19)},
-	{name: "single", size: 10_000, layout: orderColumns, fill: mixed(1)},
-	{name: "single", size: 100_000, layout: orderColumns, fill: mixed(1)},
-	{name: "bulk", size: 20_000, layout: orderColumns, fill: bulk},
-	{name: "bulk", size: 200_000, layout: orderColumns, fill: bulk},
-	{name: "lob", size: 10, layout: imageColumns, fill: images},
-	{name: "lob", size: 100, layout: imageColumns, fill: images},
-	{name: "copy", size: 20_000, layout: orderColumns, fill: bulk, copy: true},
-	{name: "copy", size: 200_000, layout: orderColumns, fill: bulk, copy: true},
+	{name: "oltp", size: 15_000, layout: orderColumns, fill: mixed(19)},
+	{name: "oltp", size: 300_000, layout: orderColumns, fill: mixed(19)},
+	{name: "single", size: 6_000, layout: orderColumns, fill: mixed(1)},
+	{name: "single", size: 60_000, layout: orderColumns, fill: mixed(1)},
+	{name: "bulk", size: 15_000, layout: orderColumns, fill: bulk},
+	{name: "bulk", size: 150_000, layout: orderColumns, fill: bulk},
+	{name: "lob", size: 6, layout: imageColumns, fill: images},
+	{name: "lob", size: 60, layout: imageColumns, fill: images},
+	{name: "copy", size: 15_000, layout: orderColumns, fill: bulk, copy: true},
+	{name: "copy", size: 150_000, layout: orderColumns, fill: bulk, copy: true},
 }
 
 type random struct{ *rand.Rand }
