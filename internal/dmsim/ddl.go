@@ -2,6 +2,7 @@ package dmsim
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"redotap/internal/change"
@@ -15,6 +16,13 @@ func (p *parser) definition() func(*session) {
 		return func(s *session) {
 			unused(slices.Contains(s.schemas, name), name)
 			s.schemas = append(s.schemas, name)
+		}
+	case p.accept("DROP SCHEMA"):
+		name := p.settings.fold(p.identifier())
+		p.expect("CASCADE")
+		return func(s *session) {
+			maps.DeleteFunc(s.tables, func(key change.Name, t *table) bool { return key.Owner == name && s.lock(t) != nil })
+			s.schemas = slices.DeleteFunc(s.schemas, func(other string) bool { return other == name })
 		}
 	case p.accept("CREATE TABLE"):
 		return p.createTable()

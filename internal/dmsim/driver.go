@@ -106,7 +106,7 @@ func (c *conn) call(ctx context.Context, statement string, arguments []driver.Na
 			}
 		}
 	}
-	fault := c.session.fault(Call{c.session.id, statement, rows})
+	fault := c.session.fault(Call{c.session.serial, statement, rows})
 	switch {
 	case fault == Deadlock:
 		return r, errDeadlock

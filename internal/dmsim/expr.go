@@ -76,13 +76,15 @@ func (s *scope) expr(e *expr) term {
 	}
 	t, args := term{sqlType: e.sqlType}, make([]term, len(e.args))
 	for i, arg := range e.args {
-		if args[i] = s.exact(arg, &t.sqlType); e.op == "CAST" && arg.op == "?" {
-			s.types[arg.parameter] = nil
+		if f.compares && i == 1 {
+			args[i] = s.exact(arg, &args[0].sqlType)
+		} else {
+			args[i] = s.expr(arg)
 		}
-		if t.needs = max(t.needs, args[i].needs); f.compares {
-			s.comparable(arg)
-			t.sqlType = args[i].sqlType // for a parameter on the right
-		}
+		t.needs = max(t.needs, args[i].needs)
+	}
+	if f.compares {
+		s.comparable(e.args...)
 	}
 	values := make([]value, len(args))
 	t.eval = func() value {

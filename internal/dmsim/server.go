@@ -97,7 +97,8 @@ func (s *Server) Break() {
 
 // Call is a statement on its way to the server. A commit is "COMMIT", however it was asked for.
 type Call struct {
-	Session int64
+	// Session is never the same for two connections, unlike the server's own ids.
+	Session int
 	SQL     string
 	// Rows has the arguments, a row for each execution.
 	Rows [][]any

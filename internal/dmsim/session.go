@@ -22,6 +22,7 @@ type session struct {
 	*Server
 	settings       *Settings
 	id             int64
+	serial         int
 	created        time.Time
 	manual         bool // autocommit is off
 	ended          bool
@@ -51,7 +52,8 @@ func (s *Server) newSession() *session {
 	defer s.mu.Unlock()
 	now := time.Now()
 	s.born = pick(now.After(s.born), now, s.born.Add(time.Nanosecond))
-	next := &session{Server: s, settings: &s.settings, id: 1, created: s.born, savepoints: map[string]int{}}
+	s.lastID++
+	next := &session{Server: s, serial: s.lastID, settings: &s.settings, id: 1, created: s.born, savepoints: map[string]int{}}
 	for s.sessions[next.id] != nil {
 		next.id++
 	}

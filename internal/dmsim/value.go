@@ -146,7 +146,7 @@ func (v value) as(k kind) value {
 	case k == moment && v.kind == zoned || k == zoned && v.kind == moment:
 		return timeValue(v.time(clientZone).In(clientZone), k)
 	}
-	fail(-6105, "Data type mismatch")
+	fail(-6105, "Data type mismatch: %q", v.text)
 	return value{}
 }
 
