@@ -85,6 +85,14 @@ func (b *Buffer) addPieces(v change.Value, binary bool) error {
 	return nil
 }
 
+// verbatim marks the ASCII characters that a JSON string holds as they are.
+var verbatim = func() (is [256]bool) {
+	for c := ' '; c < utf8.RuneSelf; c++ {
+		is[c] = c != '"' && c != '\\'
+	}
+	return is
+}()
+
 // appendEscaped appends the inside of a JSON string. It returns how much of text
 // that is: all, or up to the first byte that is not UTF-8.
 func appendEscaped[T string | []byte](b []byte, text T) (_ []byte, done int) {
@@ -92,15 +100,17 @@ func appendEscaped[T string | []byte](b []byte, text T) (_ []byte, done int) {
 	for i := 0; i < len(text); {
 		c := text[i]
 		switch {
+		case verbatim[c]:
+			for i++; i < len(text) && verbatim[text[i]]; {
+				i++
+			}
+			continue
 		case c >= utf8.RuneSelf:
 			r, size := utf8.DecodeRuneInString(string(text[i:min(i+utf8.UTFMax, len(text))]))
 			if r == utf8.RuneError && size == 1 {
 				return append(b, text[done:i]...), i
 			}
 			i += size
-			continue
-		case c >= ' ' && c != '"' && c != '\\':
-			i++
 			continue
 		}
 		b = append(b, text[done:i]...)
