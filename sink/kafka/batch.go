@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go/compress"
+	"github.com/segmentio/kafka-go/compress/snappy"
 	"github.com/segmentio/kafka-go/protocol"
 )
 
@@ -80,13 +81,23 @@ var anonymous = author{-1, -1}
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
+// The library's default for Snappy trades speed for size, which is what zstd is for.
+var fastSnappy = &snappy.Codec{Compression: snappy.FasterCompression}
+
+func compressor(codec compress.Compression) compress.Codec {
+	if codec == compress.Snappy {
+		return fastSnappy
+	}
+	return codec.Codec()
+}
+
 // seal returns the batch as a request carries it, using scratch to compress.
 func (b *batch) seal(by author, sequence int32, codec compress.Compression, scratch *bytes.Buffer) ([]byte, error) {
 	data, attributes := b.data, protocol.Attributes(0)
 	if codec != compress.None {
 		scratch.Reset()
 		scratch.Write(data[:recordsAt])
-		w := codec.Codec().NewWriter(scratch)
+		w := compressor(codec).NewWriter(scratch)
 		_, err := w.Write(data[recordsAt:])
 		if err = errors.Join(err, w.Close()); err != nil {
 			return nil, err

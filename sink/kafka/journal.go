@@ -21,6 +21,8 @@ type journal struct {
 	tail    []byte
 	heads   map[uint32]int64 // by bucket, where the newest entry is
 	commit  change.Commit
+	// holds says that some entry has a payload, so that a plain bulk load is not read back.
+	holds bool
 	// generation counts the resets.
 	generation int
 }
@@ -75,7 +77,7 @@ func (j *journal) add(commit *change.Commit, e entry, payload []byte) error {
 	b = append(append(b, e.place[:]...), byte(e.standing))
 	b = order.AppendUint64(order.AppendUint64(b, e.row.address), e.row.image)
 	b = order.AppendUint32(order.AppendUint64(b, uint64(j.heads[e.place.bucket()])), uint32(len(payload)))
-	j.heads[e.place.bucket()] = at
+	j.heads[e.place.bucket()], j.holds = at, j.holds || e.standing == held
 	j.tail = append(j.tail, b...)
 	return j.write(payload)
 }
@@ -123,6 +125,9 @@ func (j *journal) each(visit func(entry) error) error {
 
 // eachHeld visits the payloads that still wait, oldest first.
 func (j *journal) eachHeld(visit func(payload []byte) error) error {
+	if !j.holds {
+		return nil
+	}
 	return j.each(func(e entry) error {
 		if e.standing != held {
 			return nil
@@ -152,7 +157,7 @@ func (j *journal) index() error {
 	j.commit.XID = change.XID{USN: order.Uint16(b[8:]), Slot: order.Uint16(b[10:]), Seq: order.Uint32(b[12:])}
 	j.heads = map[uint32]int64{}
 	return j.each(func(e entry) error {
-		j.heads[e.place.bucket()] = e.at
+		j.heads[e.place.bucket()], j.holds = e.at, j.holds || e.standing == held
 		return nil
 	})
 }
