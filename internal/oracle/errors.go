@@ -41,7 +41,7 @@ type class struct {
 var classes = []class{
 	{fault.Transient, ErrLogReused, "", []int{310, 334, 1368}},
 	{fault.Transient, ErrLogFile, "", []int{308, 312, 313, 353, 354, 1284, 1285, 1291, 1343}},
-	{fault.Transient, ErrTooOld, "", []int{1410, 1466, 1555, 8103, 8180, 8181, 22924, 30052}},
+	{fault.Transient, ErrTooOld, "", []int{1410, 1466, 1555, 8103, 8180, 8181, 8186, 22924, 30052}},
 	// The session, the instance or a PDB is away, or the server is short of something.
 	{fault.Transient, nil, "", []int{
 		18, 20, 28, 257, 1001, 1012, 1013, 1033, 1034, 1089, 1090, 1092, 1109, 1219, 1289, 1290, 1292, 1306, 1307, 1327,
