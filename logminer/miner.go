@@ -177,7 +177,7 @@ func (m *Miner) Mine(ctx context.Context, h Handler) (Progress, error) {
 			return p, fault.Stop.Errorf("%w. %s", err, restoreAdvice("FROM SCN", uint64(checkpoint.OldestNeeded()), ""))
 		}
 		m.log.Debug("Listing the logs again", zap.Error(err))
-		if isGap && attempt%2 == 1 {
+		if isGap && attempt%2 == 1 && attempt < logAttempts-1 { // the last attempt names the sequence
 			clear(m.session.unreadable)
 		}
 		m.session.added = nil
