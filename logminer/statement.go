@@ -177,9 +177,11 @@ func (g *grouper) identify(id change.RowID) {
 func (g *grouper) unclosed() bool { return g.open && g.current.rowID == "" }
 
 func (g *grouper) unreadable(r *Record, cause error) error {
-	if g.unclosed() && r.Op != opInsert && r.Op != opDelete && g.layout.LOBs && (r.Op != opUnsupported || r.RowID == "") {
+	// In a table that LogMiner cannot render, the update that closes a statement is UNSUPPORTED too.
+	closes := r.Op == opUpdate || r.Op == opUnsupported && r.RowID != "" && errors.Is(g.current.err, errUnsupported)
+	if g.unclosed() && r.Op != opInsert && r.Op != opDelete && g.layout.LOBs && (r.Op != opUnsupported || r.RowID == "" || closes) {
 		g.current.err = cause
-		if g.identify(r.RowID); r.Op == opUpdate {
+		if g.identify(r.RowID); closes {
 			return g.end()
 		}
 		return nil
