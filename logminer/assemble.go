@@ -46,7 +46,8 @@ func (a *assembler) begin(s *statement) error {
 		return nil
 	}
 	if s.editsOnly {
-		if i := a.latest(len(a.queue), s.layout.Table, s.rowID, s.before); i >= 0 {
+		// A rewrite, which has no ROWID yet, is an UPDATE of its own and must not overtake other changes.
+		if i := a.latest(len(a.queue), s.layout.Table, s.rowID, s.before); i >= 0 && (s.rowID != "" || i == len(a.queue)-1) {
 			a.into = a.queue[i]
 			for _, b := range a.into.builders {
 				if b != nil {

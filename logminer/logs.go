@@ -104,7 +104,7 @@ func (t *thread) cover(low, high change.SCN) (logs []logFile, _ *gap) {
 		follows := log.sequence == missing.from || len(logs) == 0 && (log.first <= low || log.sequence == 1)
 		switch {
 		case log.next <= low:
-			missing.from = log.sequence + 1
+			missing.from = max(missing.from, log.sequence+1)
 			continue
 		case follows && log.first > high:
 			return logs, nil

@@ -79,9 +79,7 @@ func (s *session) listLogs(ts threads, low change.SCN, archivedOnly bool) error 
 		}
 	}
 	for _, log := range online {
-		if log.next > low {
-			ts.add(log)
-		}
+		ts.add(log)
 	}
 	return nil
 }

@@ -34,6 +34,8 @@ type Database struct {
 	// PerPDB says that the root is out of reach, as on Amazon RDS, so Oracle picks the logs.
 	PerPDB bool
 	Locale datum.Locale
+	// ForceLogging says that the database overrides NOLOGGING.
+	ForceLogging bool
 
 	config Config
 	mu     sync.Mutex
@@ -59,9 +61,9 @@ func Open(ctx context.Context, cfg Config) (*Database, error) {
 func (db *Database) Close() { db.conn.Close() }
 
 func (db *Database) readTopology() error {
-	err := db.conn.Query(SQL("SELECT i.VERSION, d.NAME FROM V$INSTANCE i, V$DATABASE d"), func(r Row) (err error) {
+	err := db.conn.Query(SQL("SELECT i.VERSION, d.NAME, d.FORCE_LOGGING FROM V$INSTANCE i, V$DATABASE d"), func(r Row) (err error) {
 		major, _, _ := strings.Cut(r.Text(0), ".")
-		db.Name = r.Text(1)
+		db.Name, db.ForceLogging = r.Text(1), r.Text(2) == "YES"
 		db.Release, err = strconv.Atoi(major)
 		return err
 	})

@@ -63,7 +63,9 @@ func (t *term) begin(start *Start, recopy []change.Pattern) (err error) {
 		return err
 	}
 	t.resolver = &lob.Resolver{Source: t.db, Dir: t.dir, Whole: t.replica == nil, Unsettled: t.state.Unsettled}
-	t.history, err = schema.Load(t.stored, schema.Options{Config: t.Config, Catalog: t.db, Locale: t.db.Locale, OwnerInTarget: t.replica == nil})
+	t.history, err = schema.Load(t.stored, schema.Options{
+		Config: t.Config, Catalog: t.db, Locale: t.db.Locale, ForceLogging: t.db.ForceLogging, OwnerInTarget: t.replica == nil,
+	})
 	if err != nil {
 		return err
 	}

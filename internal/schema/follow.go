@@ -3,6 +3,7 @@ package schema
 import (
 	"errors"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,7 +23,11 @@ type Event struct {
 	// Table is the captured table that it acts on, if any.
 	Table *Table
 	byID  bool
+	// unlogged says that it lets changes bypass redo.
+	unlogged bool
 }
+
+var noLogging = regexp.MustCompile(`(?i)\sNOLOGGING\b`)
 
 // Read returns the event that a DDL row stands for, or nil if it is of no interest.
 func (h *History) Read(row logminer.DDL, commit *change.Commit) *Event {
@@ -32,6 +37,7 @@ func (h *History) Read(row logminer.DDL, commit *change.Commit) *Event {
 	}
 	e := &Event{Statement: ddl.Parse(sql), Object: row.Object, Name: row.Table, Commit: commit}
 	e.Table, e.byID = h.find(row.Object, row.Table)
+	e.unlogged = !h.forceLogging && noLogging.MatchString(sql)
 	if e.Other.Owner == "" {
 		e.Other.Owner = e.Name.Owner
 	}
@@ -68,6 +74,8 @@ func (h *History) Follow(e *Event) (*change.Change, error) {
 		return nil, nil
 	case e.Kind == ddl.Exchange:
 		return nil, e.stop(errors.New("it exchanges a partition, which swaps rows without logging them"))
+	case e.unlogged && e.Kind == ddl.Alter:
+		return nil, e.stop(errors.New("it sets NOLOGGING, so direct-path loads since then are not in redo"))
 	case e.Kind == ddl.Restore:
 		return nil, e.stop(errors.New("it flashes the table back"))
 	}
@@ -80,7 +88,7 @@ func (e *Event) position() change.Position {
 
 func (e *Event) stop(why error) error {
 	return fault.Stop.Errorf("cannot follow the DDL on %s at %s: %w. Copy the table again, which takes its new layout: redotap snapshot %s. "+
-		"Or, if the DDL changed neither rows nor columns: redotap skip %[2]s", e.Name, e.position(), why, e.Name.Argument())
+		"Or, if no row or column changed that way: redotap skip %[2]s", e.Name, e.position(), why, e.Name.Argument())
 }
 
 func (e *Event) refused(what, option string) error {
@@ -112,13 +120,14 @@ func (h *History) adopt(e *Event) (*change.Change, error) {
 	}
 	t := &Table{Status: Streaming}
 	layout, err := e.Created()
-	if e.Kind == ddl.Rename || err != nil || layout.Partitioned || layout.IndexOrganized {
+	needsCopy := e.Kind == ddl.Rename || err != nil || e.unlogged
+	if needsCopy || layout.Partitioned || layout.IndexOrganized {
 		// Its rows, or the ids that they carry, are not in the text.
 		entry, lookupErr := h.catalog.Locate(e.Object)
 		if entry == nil {
 			return nil, lookupErr // dropped since, so there is nothing to keep in step with
 		}
-		if t.Segments = entry.Segments; e.Kind == ddl.Rename || err != nil {
+		if t.Segments = entry.Segments; needsCopy {
 			t.Status, layout = Uncopied, entry.Layout
 		}
 	}

@@ -96,13 +96,15 @@ type Options struct {
 	Config  *config.Config
 	Catalog Catalog
 	Locale  datum.Locale
+	// ForceLogging says that the database overrides NOLOGGING.
+	ForceLogging bool
 	// OwnerInTarget says that the sink keeps the tables of different owners apart by itself.
 	OwnerInTarget bool
 }
 
 // History is every captured table. It implements logminer.Tables.
 type History struct {
-	OwnerInTarget bool
+	ownerInTarget, forceLogging bool
 
 	config  *config.Config
 	catalog Catalog
@@ -120,7 +122,7 @@ type History struct {
 // Load reads the history from a pipeline's state.
 func Load(state offsets.Records, o Options) (*History, error) {
 	h := &History{
-		OwnerInTarget: o.OwnerInTarget, config: o.Config, catalog: o.Catalog, locale: o.Locale, selected: selectionOf(o.Config),
+		ownerInTarget: o.OwnerInTarget, forceLogging: o.ForceLogging, config: o.Config, catalog: o.Catalog, locale: o.Locale, selected: selectionOf(o.Config),
 		tables: map[change.ObjectID]*Table{}, dirty: map[*Table]bool{},
 	}
 	if _, err := offsets.Get(state, selectionRecord, &h.previous); err != nil {
@@ -266,6 +268,7 @@ func (h *History) Reconcile(loaded change.SCN, state offsets.Records) (added boo
 			if loaded != 0 {
 				t.Status = Streaming
 			}
+			delete(h.dirty, h.tables[e.Object]) // or the removed entry could be put back over this one
 			h.tables[e.Object], added = t, true
 			h.dirty[t] = true
 		}

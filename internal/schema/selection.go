@@ -177,7 +177,7 @@ func (h *History) collisions() error {
 	taken := map[change.Name]*Table{}
 	for _, t := range h.Tables() {
 		target := t.Layout().Target
-		if target.Owner == "" && h.OwnerInTarget {
+		if target.Owner == "" && h.ownerInTarget {
 			target.Owner = t.Name().Owner
 		}
 		if other := taken[target]; other != nil {

@@ -87,7 +87,7 @@ func (w *world) checkTransaction(tx oraclesim.Transaction, events []eventtest.Ev
 		// The last event of a row has its LOBs as committed, and an earlier one some version that the transaction gave them.
 		versions := slices.DeleteFunc(slices.Clone(tx.Changes), func(v oraclesim.Change) bool { return v.RowID != c.RowID })
 		last := !slices.ContainsFunc(got[i+1:], func(later oraclesim.Change) bool { return later.RowID == c.RowID })
-		if events[i].Source.Later && (w.ddl || w.forgetful || !last) {
+		if events[i].Source.Later && (w.ddl || w.forgetful || w.config.Switches.FlashbackBlur > 0 || !last) {
 			continue
 		} else if last {
 			versions = versions[len(versions)-1:]

@@ -89,8 +89,17 @@ func memoryDir(t *testing.T) string {
 func runHistory(t *testing.T, seed int) (cost oraclesim.Meters) {
 	synctest.Test(t, func(t *testing.T) {
 		// The clock moves only when everything waits, so latency gives events one order.
-		w := newWorld(t, seed, memoryDir(t), func(c *oraclesim.Config) { c.Latency = 7 * time.Millisecond })
-		to := inProcessTarget(w)
+		w := newWorld(t, seed, memoryDir(t), func(c *oraclesim.Config) {
+			c.Latency = 7 * time.Millisecond
+			if seed%5 == 0 {
+				c.Switches.SilentConnections, c.Switches.FlashbackBlur = 0.001, 3*time.Second
+			}
+		})
+		w.copies = w.oneIn(5)
+		to := target(fileTarget{w})
+		if w.oneIn(3) {
+			to = damengTarget(w)
+		}
 		cfg, err := config.Load(w.writeConfig("oracle:1521", to.url()))
 		if err != nil {
 			t.Fatal(err)
@@ -100,7 +109,7 @@ func runHistory(t *testing.T, seed int) (cost oraclesim.Meters) {
 		d := &daemon{world: w, start: pipeline.Start{SCN: change.SCN(w.start)}, pipeline: &pipeline.Pipeline{
 			Config: cfg, Log: zap.New(zapcore.NewCore(encoder, zapcore.AddSync(&log), cfg.Log.Level)), Metrics: pipeline.NewMetrics(cfg.Name), Dial: w.sim.Dial,
 		}}
-		if file, ok := to.(fileTarget); ok && file.copied {
+		if w.copies {
 			d.start.SCN = 0
 		}
 		if err := d.live(to); err != nil {
@@ -113,10 +122,6 @@ func runHistory(t *testing.T, seed int) (cost oraclesim.Meters) {
 		cost.Sessions, cost.Cursors = 0, 0
 	})
 	return cost
-}
-
-func inProcessTarget(w *world) target {
-	return fileTarget{w, w.oneIn(5)}
 }
 
 // live runs the history.

@@ -29,7 +29,7 @@ func TestKilledBinaryKeepsMySQLExact(t *testing.T) {
 		w.t.Cleanup(func() { cuts += int(proxy.cuts.Load()) })
 		through := *db.URL
 		through.Host = proxy.Addr().String()
-		return replicaTarget{w, through.String(), func() (offsets.Records, map[string][]oraclesim.Row, error) { return readMySQL(w, db.DB) }}, func() {
+		return replicaTarget{w, through.String(), func(bool) (offsets.Records, map[string][]oraclesim.Row, error) { return readMySQL(w, db.DB) }}, func() {
 			if !w.oneIn(25) {
 				proxy.cutAtCommit(w.oneIn(2))
 				return
@@ -172,10 +172,7 @@ func snapshotMySQL(w *world, db *sql.DB) (_ offsets.Records, _ map[string][]orac
 	}
 	defer func() { err = errors.Join(err, tx.Rollback()) }()
 	stored, err := rig.ReadMySQL(tx, "_redotap_checkpoint", nil)
-	records, tables := offsets.Records{}, map[string][]oraclesim.Row{}
-	for _, row := range stored {
-		records[offsets.Record(row["record"].Text)] = []byte(row["value"].Text)
-	}
+	records, tables := recordsOf(stored), map[string][]oraclesim.Row{}
 	for _, name := range captured {
 		if err == nil {
 			tables[name], err = rig.ReadMySQL(tx, name, w.table(name).Columns)

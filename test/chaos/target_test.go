@@ -26,11 +26,7 @@ type target interface {
 	atEnd() error
 }
 
-type fileTarget struct {
-	*world
-	// copied says that the pipeline began with a copy, so the events start in mid-history.
-	copied bool
-}
+type fileTarget struct{ *world }
 
 func (f fileTarget) url() string { return "file://" + filepath.Join(f.dir, "out.jsonl") }
 
@@ -54,7 +50,8 @@ func (fileTarget) afterCrash() error { return nil }
 
 func (f fileTarget) atEnd() error {
 	events, err := rig.ReadEvents(filepath.Join(f.dir, "out.jsonl"))
-	if err == nil && !f.copied {
+	// Otherwise the events lack the early history or ROWIDs, or have net effects in place of changes.
+	if s := f.config.Switches; err == nil && !f.copies && !s.NoClosers && !s.NoLocator {
 		err = f.checkEvents(events)
 	}
 	if err != nil {
@@ -68,20 +65,21 @@ type replicaTarget struct {
 	*world
 	address string
 	// read returns the state and, if there is any, the tables, as of one moment.
-	read func() (offsets.Records, map[string][]oraclesim.Row, error)
+	// Unless caughtUp is set, the columns that DDL adds may be missing.
+	read func(caughtUp bool) (offsets.Records, map[string][]oraclesim.Row, error)
 }
 
 func (r replicaTarget) url() string { return r.address }
 
 func (r replicaTarget) state() (offsets.Records, error) {
-	records, _, err := r.read()
+	records, _, err := r.read(false)
 	return records, err
 }
 
 // afterCrash demands that the tables hold exactly the transactions that the stored
 // checkpoint claims. Comparing only at the end would let upserts hide a repeat.
 func (r replicaTarget) afterCrash() error {
-	records, tables, err := r.read()
+	records, tables, err := r.read(false)
 	var checkpoint offsets.Checkpoint
 	var pipeline struct {
 		Altering  change.ObjectID
@@ -89,7 +87,7 @@ func (r replicaTarget) afterCrash() error {
 	}
 	found, checkpointErr := offsets.Get(records, offsets.CheckpointRecord, &checkpoint)
 	_, pipelineErr := offsets.Get(records, "pipeline", &pipeline)
-	if err = errors.Join(err, checkpointErr, pipelineErr); err != nil || !found {
+	if err = errors.Join(err, checkpointErr, pipelineErr); err != nil || !found || r.copies {
 		return err
 	}
 	cursor, want, truncating := checkpoint.Cursor, map[string]rowSet{}, ""
@@ -133,7 +131,7 @@ func (r replicaTarget) afterCrash() error {
 }
 
 func (r replicaTarget) atEnd() error {
-	_, tables, err := r.read()
+	_, tables, err := r.read(true)
 	for _, name := range captured {
 		err = errors.Join(err, diff(name, r.table(name).Rows, tables[name], func(string) bool { return false }))
 	}
@@ -148,4 +146,13 @@ func oldestNeeded(to target) (oraclesim.SCN, error) {
 		_, err = offsets.Get(records, offsets.CheckpointRecord, &checkpoint)
 	}
 	return oraclesim.SCN(checkpoint.OldestNeeded()), err
+}
+
+// recordsOf reads the rows of a SQL sink's checkpoint table.
+func recordsOf(rows []oraclesim.Row) offsets.Records {
+	records := offsets.Records{}
+	for _, row := range rows {
+		records[offsets.Record(row["record"].Text)] = []byte(row["value"].Text)
+	}
+	return records
 }

@@ -41,7 +41,9 @@ type world struct {
 	start oraclesim.SCN
 	// ddl and forgetful say that the history alters tables, and lets undo expire.
 	ddl, forgetful bool
-	serial         int
+	// copies says that the pipeline begins with a copy, in mid-history.
+	copies bool
+	serial int
 	// extras has the columns that DDL has added.
 	extras map[string][]string
 	trace  []string
@@ -59,7 +61,10 @@ func newWorld(t *testing.T, seed int, dir string, tune func(*oraclesim.Config)) 
 	w := &world{Rand: rand.New(rand.NewPCG(uint64(seed), 1)), t: t, dir: dir, config: oraclesim.RandomConfig(uint64(seed)), extras: map[string][]string{}}
 	w.config.Charset = pick(w, "AL32UTF8", "AL32UTF8", "ZHS16GBK", "ZHS32GB18030")
 	w.ddl, w.forgetful = w.oneIn(3), w.oneIn(8)
+	s := &w.config.Switches
 	tune(&w.config)
+	// A write with no locator is read from the source, and is a stop if Oracle cannot show it any more.
+	s.NoClosers, s.NoLocator = w.oneIn(8), w.oneIn(4) && !w.ddl && !w.forgetful && s.FlashbackBlur == 0
 	var err error
 	if w.sim, err = oraclesim.New(w.config); err != nil {
 		t.Fatal(err)
@@ -76,7 +81,7 @@ func newWorld(t *testing.T, seed int, dir string, tune func(*oraclesim.Config)) 
 		w.apps = append(w.apps, a)
 	}
 	w.connect()
-	storage := pick(w, "SECUREFILE", "BASICFILE")
+	storage := pick(w, "SECUREFILE", "SECUREFILE", "BASICFILE", "BASICFILE (DISABLE STORAGE IN ROW)")
 	for _, a := range w.apps {
 		if a != w.apps[0] && a.logon.Container == "" {
 			continue
