@@ -263,10 +263,5 @@ func TestURLs(t *testing.T) {
 }
 
 func BenchmarkFile(b *testing.B) {
-	r, work := newRig(b), batch(0, 10_000)
-	s := r.lead(-1)
-	for b.Loop() {
-		r.must(s.Apply(b.Context(), work))
-	}
-	b.ReportMetric(float64(b.N*len(work.Changes))/b.Elapsed().Seconds(), "changes/s")
+	eventtest.Measure(b, newRig(b).lead(-1), batch(0, 10_000))
 }

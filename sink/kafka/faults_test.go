@@ -15,6 +15,7 @@ import (
 
 	"redotap/internal/change"
 	"redotap/internal/fault"
+	"redotap/sink/event/eventtest"
 	"redotap/test/servers"
 )
 
@@ -216,10 +217,7 @@ func benchmark(b *testing.B, broker servers.Broker) {
 			r, work := newRig(b, broker, parameters), orders(0, 10_000)
 			s := r.leadAt(-1)
 			r.must(s.Apply(b.Context(), work))
-			for b.Loop() {
-				r.must(s.Apply(b.Context(), work))
-			}
-			b.ReportMetric(float64(b.N*len(work.Changes))/b.Elapsed().Seconds(), "changes/s")
+			eventtest.Measure(b, s, work)
 		})
 	}
 }

@@ -139,7 +139,7 @@ func (r *rig) expectOrders(want string) {
 }
 
 // standBy starts an instance that waits in Lead, and returns where its result arrives.
-func (r *rig) standBy() (*target, <-chan error) {
+func (r *rig) standBy() <-chan error {
 	s, led, done := r.open(), make(chan error, 1), make(chan struct{})
 	ctx, cancel := context.WithCancel(r.Context())
 	go func() {
@@ -148,5 +148,5 @@ func (r *rig) standBy() (*target, <-chan error) {
 		led <- err
 	}()
 	r.Cleanup(func() { cancel(); <-done })
-	return s, led
+	return led
 }

@@ -115,15 +115,12 @@ func (l *lease) catchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if l.next < 0 {
+	if l.next < 0 || l.next > end { // the latter if the topic was made anew
 		first, err := l.client.bound(ctx, l.topic, kafkago.FirstOffset)
 		if err != nil {
 			return err
 		}
-		l.next = max(first, end-latest)
-	}
-	if end < l.next { // the topic was made anew
-		l.next, l.current = 0, notice{}
+		l.next, l.current = max(first, end-latest), notice{}
 	}
 	for l.next < end {
 		records, next, err := l.client.fetch(ctx, l.topic, l.next)

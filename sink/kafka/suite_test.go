@@ -71,8 +71,8 @@ func moreIsOneUnit(r *rig) {
 func standbySparesHealthyLeader(r *rig) {
 	r.waits.lease = 4 * time.Second
 	leader := r.leadAt(-1)
-	_, first := r.standBy()
-	_, second := r.standBy()
+	first := r.standBy()
+	second := r.standBy()
 	expectQuiet := func(d time.Duration) {
 		select {
 		case err := <-first:
@@ -105,7 +105,7 @@ func frozenLeaderIsFenced(r *rig) {
 	r.expectFault(old.Apply(r.Context(), orders(101, 1)), fault.Transient)
 	// Its release must not free the lease that it no longer has.
 	r.must(old.Close())
-	_, led := r.standBy()
+	led := r.standBy()
 	select {
 	case err := <-led:
 		r.Fatalf("the fenced instance came back: %v", err)

@@ -10,9 +10,11 @@ import (
 	"math/rand/v2"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
 	"redotap/internal/change"
@@ -21,6 +23,8 @@ import (
 	"redotap/test/rig"
 	"redotap/test/servers"
 )
+
+const stateTopic = "kills.redotap-state"
 
 // TestKillsAndABrokerRestart kills the shipped binary REDOTAP_KAFKA_KILLS times, and the broker once.
 func TestKillsAndABrokerRestart(t *testing.T) {
@@ -73,7 +77,24 @@ func TestKillsAndABrokerRestart(t *testing.T) {
 	stop()
 	must(t, writer.Wait())
 	drain()
+
+	// One more kill, between the steps of a key shift that is too large for one Kafka transaction.
+	must(t, execute(app, "INSERT INTO t (id, v) SELECT -LEVEL, LEVEL FROM dual CONNECT BY LEVEL <= 80000",
+		"UPDATE t SET id = id - 30000 WHERE id < 0", "COMMIT"))
+	p := start()
+	broker.Await(t, stateTopic, func(r *kgo.Record) bool { return strings.HasPrefix(string(r.Key), "journal/") })
+	p.Kill()
+	drain()
 	verify(t, broker.Broker, sim.History(0))
+}
+
+func execute(app *oraclesim.Session, statements ...string) error {
+	for _, statement := range statements {
+		if _, err := app.Exec(statement); err != nil {
+			return fmt.Errorf("%s: %w", statement, err)
+		}
+	}
+	return nil
 }
 
 // work commits until ctx ends. Some of its transactions are too large for one batch, and some shift keys.
@@ -85,17 +106,16 @@ func work(ctx context.Context, app *oraclesim.Session) error {
 			rows = 12_000
 		}
 		last := fmt.Sprintf(" WHERE id >= %d AND id < %d", first-20_000, first)
-		for _, statement := range []string{
+		err := execute(app,
 			fmt.Sprintf("INSERT INTO t (id, v, name) SELECT %d + LEVEL, LEVEL, 'new' FROM dual CONNECT BY LEVEL <= %d", first+100, rows),
 			fmt.Sprintf("INSERT INTO t VALUES (%d, 0, 'image', HEXTORAW('%08X'))", first+100, n),
 			fmt.Sprintf("UPDATE t SET name = 'renamed' WHERE id = %d", first-20_000+100),
-			fmt.Sprintf("UPDATE t SET id = id + %d", rand.IntN(7)-3) + last,
-			"DELETE FROM t" + last + " AND v > 2",
+			fmt.Sprintf("UPDATE t SET id = id + %d", rand.IntN(7)-3)+last,
+			"DELETE FROM t"+last+" AND v > 2",
 			"COMMIT",
-		} {
-			if _, err := app.Exec(statement); err != nil {
-				return fmt.Errorf("%s: %w", statement, err)
-			}
+		)
+		if err != nil {
+			return err
 		}
 		time.Sleep(25 * time.Millisecond)
 	}
@@ -146,14 +166,5 @@ func verify(t *testing.T, broker servers.Broker, history []oraclesim.Transaction
 	if len(missing) > 0 || len(records) == 0 {
 		t.Fatalf("of %d records, %d are missing (+) or surplus (-): %.2000s", len(records), len(missing), fmt.Sprint(missing))
 	}
-	terms, steps := 0, 0
-	for _, record := range broker.ReadCommitted(t, "kills.redotap-state") {
-		switch key := string(record.Key); {
-		case key == "leader":
-			terms++
-		case key == "journal/0" && record.Value != nil:
-			steps++
-		}
-	}
-	t.Logf("%d records from %d transactions, %d of them split, over %d terms", len(records), len(history), steps, terms)
+	t.Logf("%d records from %d transactions", len(records), len(history))
 }

@@ -53,6 +53,20 @@ func (b Broker) ReadCommitted(t testing.TB, topic string) []*kgo.Record {
 	return records
 }
 
+// Await returns as soon as a committed record of the topic matches.
+func (b Broker) Await(t testing.TB, topic string, matches func(*kgo.Record) bool) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	defer cancel()
+	client := b.client(t, kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+	defer client.Close()
+	for !slices.ContainsFunc(client.PollFetches(ctx).Records(), matches) {
+		if ctx.Err() != nil {
+			t.Fatalf("%s did not get the record", topic)
+		}
+	}
+}
+
 // ends returns where each partition that is not empty ends, at this isolation level.
 func ends(ctx context.Context, t testing.TB, client *kgo.Client, topic string, isolation int8) map[int32]int64 {
 	t.Helper()

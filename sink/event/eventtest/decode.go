@@ -1,4 +1,5 @@
-// Package eventtest reads events in the readable encoding back, for tests.
+// Package eventtest is for tests of event sinks: it reads the readable encoding
+// back, and has sample rows.
 package eventtest
 
 import (
