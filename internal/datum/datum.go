@@ -6,7 +6,7 @@ package datum
 import (
 	"errors"
 	"fmt"
-	"strings"
+	"strconv"
 	"unicode/utf8"
 
 	"redotap/internal/change"
@@ -33,15 +33,12 @@ func FromText(t change.Type, text, mask string) (string, error) {
 	case change.BinaryDouble:
 		text, ok = binaryFloat(text, 64)
 	case change.Date, change.Timestamp, change.TimestampTZ, change.TimestampLTZ:
-		var m moment
-		if m, ok = readMoment(text, mask); ok {
-			text = m.canonical(t)
-		}
+		text, ok = timeText(t, text, mask)
 	case change.IntervalYM, change.IntervalDS:
 		text, ok = interval(t, text)
 	case change.Boolean:
-		text = strings.ToLower(text)
-		ok = text == "true" || text == "false"
+		truth, err := strconv.ParseBool(text)
+		text, ok = strconv.FormatBool(truth), err == nil
 	default:
 		if ok = !t.Binary(); ok && !utf8.ValidString(text) {
 			return "", errNotText

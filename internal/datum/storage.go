@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf16"
 
@@ -73,7 +74,8 @@ func (l Locale) storedText(c *change.Column, b []byte) (string, error) {
 		}
 		return FromText(c.Type, text, "")
 	case l.NationalUTF8:
-		return FromText(c.Type, string(b), "")
+		text, _ := cesu8{}.decode(string(b))
+		return FromText(c.Type, text, "")
 	case len(b)%2 != 0:
 		return "", errNotText
 	}
@@ -125,7 +127,7 @@ func storedNumber(b []byte) (string, bool) {
 		}
 		digits = appendTwo(digits, pair)
 	}
-	return decimal(negative, string(digits), 2*(exponent+1)), true
+	return decimal(negative, string(digits), 2*(exponent+1)), len(digits) > 0
 }
 
 // ieee undoes the transformation that makes stored floats sort as bytes.
@@ -139,18 +141,22 @@ func ieee[U uint32 | uint64](bits U) U {
 func biased(b []byte) int { return int(int64(be.Uint32(b)) - 1<<31) }
 
 func storedInterval(nano int, fields ...int) (string, bool) {
-	negative := nano < 0
-	for i, n := range fields {
-		negative, fields[i] = negative || n < 0, max(n, -n)
+	negative := min(nano, slices.Min(fields)) < 0
+	if negative { // every field carries the sign
+		nano = -nano
+		for i := range fields {
+			fields[i] = -fields[i]
+		}
 	}
-	if nano = max(nano, -nano); nano >= 1e9 {
-		return "", false
-	}
-	return formatInterval(negative, fields, nano), true
+	return formatInterval(negative, fields, nano)
+}
+
+var momentSizes = map[change.Type][]int{
+	change.Date: {7}, change.Timestamp: {7, 11}, change.TimestampLTZ: {7, 11}, change.TimestampTZ: {13},
 }
 
 func (l Locale) storedMoment(t change.Type, b []byte) (string, error) {
-	if (len(b) == 13) != (t == change.TimestampTZ) || len(b) != 7 && len(b) != 11 && len(b) != 13 {
+	if !slices.Contains(momentSizes[t], len(b)) {
 		return "", malformed(t)
 	}
 	m := moment{
@@ -163,21 +169,25 @@ func (l Locale) storedMoment(t change.Type, b []byte) (string, error) {
 	if !m.valid() {
 		return "", malformed(t)
 	}
+	offset, ok := 0, true
 	switch t {
 	case change.TimestampTZ:
-		if b[11]&0x80 != 0 { // a region's id, which only Oracle's zone file explains
-			return "", ErrOpaque
-		}
-		m = m.in((int(b[11])-20)*60 + int(b[12]) - 60)
+		offset = (int(b[11])-20)*60 + int(b[12]) - 60
+		ok = b[11]&0x80 == 0 // else a region's id, which only Oracle's zone file explains
 	case change.TimestampLTZ:
-		zone, ok := readMoment("1-1 "+strings.TrimPrefix(l.Zone, "UTC"), "MM-DD TZH:TZM")
-		if !ok {
-			return "", ErrOpaque
-		}
-		m.offset = zone.offset
+		m.offset, ok = zoneOffset(l.Zone)
 	}
-	if !m.valid() {
-		return "", malformed(t)
+	if ok {
+		m, ok = m.in(offset)
+	}
+	if !ok {
+		return "", ErrOpaque
 	}
 	return m.canonical(t), nil
+}
+
+// zoneOffset reads a DBTIMEZONE that is not a region.
+func zoneOffset(zone string) (int, bool) {
+	m, ok := readMoment("2000-01-01 00:00:00 "+strings.TrimPrefix(zone, "UTC"), "")
+	return m.offset, ok
 }

@@ -1,9 +1,8 @@
 package datum
 
 import (
-	"cmp"
+	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,16 +17,36 @@ type moment struct {
 }
 
 var (
-	maskWords = []string{"SYYYY", "YYYY", "MM", "DD", "HH24", "MI", "SS", "FF", "TZH", "TZM", "RRRR", "RR", "MON", "AD", "BC"}
+	maskWords = strings.Fields("SYYYY YYYY MM DD HH24 MI SS FF TZH TZM RRRR RR MON AD BC HH12 HH AM PM")
 	months    = strings.Fields("JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC")
+	// impliedMasks read a timestamp that comes without its mask: ours, and for redo
+	// saved from other sessions, those with an era and Oracle's default.
+	impliedMasks = []string{TimestampTZMask + " AD", TimestampMask + " AD", "DD-MON-RR HH.MI.SS.FF AM TZH:TZM"}
 )
+
+func timeText(t change.Type, text, mask string) (string, bool) {
+	m, ok := readMoment(text, mask)
+	if ok && t == change.TimestampLTZ {
+		m, ok = m.in(0)
+	}
+	if !ok {
+		return "", false
+	}
+	return m.canonical(t), true
+}
 
 // readMoment reads text by an Oracle format mask. The text may end before the
 // mask does, which is how the one session mask serves dates and timestamps alike.
 func readMoment(text, mask string) (m moment, ok bool) {
-	mask = cmp.Or(mask, TimestampTZMask)
+	if mask == "" {
+		for i := 0; !ok && i < len(impliedMasks); i++ {
+			m, ok = readMoment(text, impliedMasks[i])
+		}
+		return m, ok
+	}
 	r := reader{text: text}
-	west := false
+	m.year = math.MaxInt // Oracle would take the current year, which is not known
+	var west, bc, twelve, pm bool
 	for mask != "" && r.more() && !r.failed {
 		if c := mask[0] | 0x20; c < 'a' || c > 'z' {
 			r.punctuation(mask[0])
@@ -42,22 +61,23 @@ func readMoment(text, mask string) (m moment, ok bool) {
 		}
 		mask = mask[len(maskWords[i]):]
 		switch maskWords[i] {
-		case "SYYYY", "YYYY", "RRRR":
-			if r.negative() {
-				m.year = -r.digits(4)
-			} else {
-				m.year = r.digits(4)
-			}
-		case "RR": // as Oracle reads it in the years 2000 to 2049
-			m.year = 1950 + (r.digits(2)+50)%100
+		case "SYYYY", "YYYY":
+			bc = r.negative()
+			m.year = r.digits(4)
+		case "RRRR", "RR":
+			m.year = r.roundedYear(len(maskWords[i]))
 		case "MM":
 			m.month = r.digits(2)
 		case "MON":
-			m.month = slices.Index(months, r.word(3)) + 1
+			m.month = r.oneOf(months...) + 1
 		case "DD":
 			m.day = r.digits(2)
 		case "HH24":
 			m.hour = r.digits(2)
+		case "HH12", "HH":
+			m.hour, twelve = r.digits(2), true
+		case "AM", "PM":
+			pm = r.oneOf("AM", "PM") == 1
 		case "MI":
 			m.minute = r.digits(2)
 		case "SS":
@@ -70,13 +90,20 @@ func readMoment(text, mask string) (m moment, ok bool) {
 		case "TZM":
 			m.offset += r.digits(2)
 		case "AD", "BC":
-			if r.word(2) == "BC" {
-				m.year = -m.year
-			}
+			bc = r.oneOf("AD", "BC") == 1 || bc
 		}
 	}
 	if west {
 		m.offset = -m.offset
+	}
+	if bc {
+		m.year = -m.year
+	}
+	if twelve && m.hour == 12 {
+		m.hour = 0
+	}
+	if pm {
+		m.hour += 12
 	}
 	return m, !r.failed && !r.more() && m.valid()
 }
@@ -88,19 +115,22 @@ func (m moment) valid() bool {
 		within(m.nano, 0, 1e9-1) && within(m.offset, -16*60, 16*60)
 }
 
-// in returns the same instant at another offset.
-func (m moment) in(offset int) moment {
-	if offset == m.offset {
-		return m
+// in returns the same instant at another offset. It declines to step over midnight
+// where Oracle's calendar is not Go's.
+func (m moment) in(offset int) (moment, bool) {
+	const day = 24 * 60
+	minutes := 60*m.hour + m.minute + offset - m.offset
+	m.offset = offset
+	if 0 <= minutes && minutes < day {
+		m.hour, m.minute = minutes/60, minutes%60
+		return m, m.valid()
 	}
-	t := time.Date(m.year, time.Month(m.month), m.day, m.hour, m.minute+offset-m.offset, m.second, 0, time.UTC)
-	return moment{t.Year(), int(t.Month()), t.Day(), t.Hour(), t.Minute(), t.Second(), m.nano, offset}
+	t := time.Date(m.year, time.Month(m.month), m.day, 0, minutes, 0, 0, time.UTC)
+	m.year, m.month, m.day, m.hour, m.minute = t.Year(), int(t.Month()), t.Day(), t.Hour(), t.Minute()
+	return m, m.year > 1582 && m.valid()
 }
 
 func (m moment) canonical(t change.Type) string {
-	if t == change.TimestampLTZ {
-		m = m.in(0)
-	}
 	b := make([]byte, 0, 40)
 	if m.year < 0 {
 		b, m.year = append(b, '-'), -m.year
@@ -130,45 +160,6 @@ func appendFraction(b []byte, nano int) []byte {
 		b, nano = append(b, byte('0'+nano/unit)), nano%unit
 	}
 	return b
-}
-
-// interval reads "+0012-03" or "-001 02:03:04.56". The sign covers every field.
-func interval(t change.Type, text string) (string, bool) {
-	r := reader{text: text}
-	negative := r.negative()
-	fields, separators := []int{r.digits(9)}, "-"
-	if t == change.IntervalDS {
-		separators = " ::"
-	}
-	for _, c := range []byte(separators) {
-		r.punctuation(c)
-		fields = append(fields, r.digits(2))
-	}
-	nano := 0
-	if t == change.IntervalDS && r.more() {
-		r.punctuation('.')
-		nano = r.fraction()
-	}
-	return formatInterval(negative, fields, nano), !r.failed && !r.more()
-}
-
-// formatInterval takes years and months, or days, hours, minutes and seconds.
-func formatInterval(negative bool, fields []int, nano int) string {
-	b, units := []byte("P"), []string{"DT", "H", "M", "S"}
-	if len(fields) == 2 {
-		units = []string{"Y", "M"}
-	}
-	if negative && (nano > 0 || slices.Max(fields) > 0) {
-		b = []byte("-P")
-	}
-	for i, n := range fields {
-		b = strconv.AppendInt(b, int64(n), 10)
-		if units[i] == "S" {
-			b = appendFraction(b, nano)
-		}
-		b = append(b, units[i]...)
-	}
-	return string(b)
 }
 
 // reader takes fields off the front of a text, passing over blanks between them.
@@ -219,9 +210,22 @@ func (r *reader) fraction() (nano int) {
 	return nano
 }
 
-func (r *reader) word(n int) string {
-	n = min(n, len(r.text))
-	word := r.text[:n]
-	r.text = r.text[n:]
-	return strings.ToUpper(word)
+// roundedYear reads two digits as Oracle does in the years 2000 to 2049.
+func (r *reader) roundedYear(most int) int {
+	if min(most, leadingDigits(r.text)) > 2 {
+		return r.digits(most)
+	}
+	return 1950 + (r.digits(2)+50)%100
+}
+
+// oneOf reads a word in any case, and returns its place among words.
+func (r *reader) oneOf(words ...string) int {
+	for i, w := range words {
+		if len(r.text) >= len(w) && strings.EqualFold(r.text[:len(w)], w) {
+			r.text = r.text[len(w):]
+			return i
+		}
+	}
+	r.failed = true
+	return -1
 }

@@ -1,6 +1,7 @@
 package redo
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,6 +39,17 @@ type statement struct {
 	mismatch bool
 	// next is where the next column probably is, since lists follow the table's order.
 	next int
+	// stranger is the first name that is no column of the table.
+	stranger string
+}
+
+// end blames the layout only for a statement that is otherwise sound, because an
+// undoubled quote can make a piece of a value look like a name.
+func (s *statement) end() error {
+	if err := s.scanner.end(); err != nil || s.stranger == "" {
+		return err
+	}
+	return fmt.Errorf("%w: it names a column %.30q", ErrLayout, s.stranger)
 }
 
 // column is a reference to one of the table's columns.
@@ -133,6 +145,9 @@ func (s *statement) column() column {
 	}
 	if s.mismatch && strings.HasPrefix(name, "COL ") {
 		if stored, err := strconv.Atoi(name[4:]); err == nil {
+			if i := s.Table.Index(name); i >= 0 && columns[i].Stored != stored {
+				s.fail(fmt.Errorf("%q may be a column's name or its stored position", name))
+			}
 			return s.storedColumn(stored)
 		}
 	}
@@ -140,8 +155,7 @@ func (s *statement) column() column {
 		return column{index: i}
 	}
 	if !slices.Contains(s.Table.Omitted, name) && !strings.HasPrefix(name, "SYS_NC") && name != "ORA_ARCHIVE_STATE" {
-		// An undoubled quote can make a piece of a value look like a name, so long ones are cut.
-		s.fail(fmt.Errorf("%w: it names a column %.30q", ErrLayout, name))
+		s.stranger = cmp.Or(s.stranger, name)
 	}
 	return column{index: -1}
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 	"unsafe"
 
 	"redotap/internal/change"
@@ -24,7 +25,8 @@ const (
 )
 
 type literal struct {
-	form       form
+	form form
+	// data is still in hexadecimal if the form is binary.
 	data, mask string
 }
 
@@ -51,7 +53,7 @@ func (s *scanner) literal() literal {
 		l.form = emptyLOB
 	case "HEXTORAW":
 		s.expect("(")
-		l.form, l.data = binary, s.unhex(s.quoted())
+		l.form, l.data = binary, s.quoted()
 	case "TO_DATE", "TO_TIMESTAMP", "TO_TIMESTAMP_TZ", "TO_TIMESTAMP_ITZ", "TO_YMINTERVAL", "TO_DSINTERVAL", "XMLTYPE":
 		s.expect("(")
 		if l.data = s.quoted(); s.take(",") {
@@ -64,25 +66,26 @@ func (s *scanner) literal() literal {
 	return l
 }
 
-func (s *scanner) unhex(digits string) string {
-	if s.skim {
-		return ""
-	}
-	// LOB content passes through here, so it is not copied on the way in or out.
+// unhex is given LOB content, so it copies nothing on the way in or out.
+func unhex(digits string) (data string, ok bool) {
 	b := make([]byte, len(digits)/2)
 	if _, err := hex.Decode(b, unsafe.Slice(unsafe.StringData(digits), len(digits))); err != nil {
-		s.expected("hexadecimal digits")
+		return "", false
 	}
-	return unsafe.String(unsafe.SliceData(b), len(b))
+	return unsafe.String(unsafe.SliceData(b), len(b)), true
 }
 
 // unistr reads what follows the word UNISTR. A surrogate pair can span two
 // concatenated calls, so the units are joined before they are decoded.
 func (s *scanner) unistr() string {
 	var units []uint16
-	for more := true; more; more = s.take("||") && s.take("UNISTR") {
+	for more := true; more; {
 		s.expect("(")
-		for rest := s.quoted(); rest != ""; {
+		rest := s.quoted()
+		if !utf8.ValidString(rest) {
+			s.expected("whole characters")
+		}
+		for rest != "" {
 			plain, escape, found := strings.Cut(rest, `\`)
 			units, rest = append(units, utf16.Encode([]rune(plain))...), escape
 			if strings.HasPrefix(escape, `\`) {
@@ -97,6 +100,9 @@ func (s *scanner) unistr() string {
 			}
 		}
 		s.expect(")")
+		if more = s.take("||"); more {
+			s.expect("UNISTR")
+		}
 	}
 	decoded, err := datum.FromUTF16(units)
 	if err != nil {
@@ -107,37 +113,44 @@ func (s *scanner) unistr() string {
 
 // value converts l for its column. In the raw form, l holds Oracle's storage bytes.
 func (l literal) value(c *change.Column, raw bool, locale datum.Locale) (change.Value, error) {
-	stale := change.Value{State: change.Stale}
 	switch {
 	case l.form == null:
 		return change.Value{State: change.Null}, nil
 	case l.form == unsupported, raw && !c.Logged():
-		return stale, nil
+		return change.Value{State: change.Stale}, nil
+	case c.Extended && (l.form == emptyLOB || l.data == "LM_EMPTY_STRING"): // a stand-in until the 32k rows follow
+		return change.Value{State: change.Stale}, nil
 	case l.form == emptyLOB && c.Logged():
-		return stale, errors.New("an empty LOB for a column that is no LOB")
-	case l.form == emptyLOB, c.Extended && l.data == "LM_EMPTY_STRING":
-		if c.Extended { // a stand-in until the 32k rows that should follow
-			return stale, nil
-		}
+		return change.Value{}, errors.New("an empty LOB for a column that is no LOB")
+	case l.form == emptyLOB:
 		return change.Of(""), nil
-	case l.data == "" && !c.Type.Large():
+	case l.data == "": // in a LOB too: only EMPTY_CLOB() and EMPTY_BLOB() are empty
 		return change.Value{State: change.Null}, nil
-	case l.form == binary && raw:
-		data, err := locale.FromStorage(c, []byte(l.data))
-		if errors.Is(err, datum.ErrOpaque) {
-			return stale, nil
-		}
-		return change.Of(data), err
-	case l.form == binary && (c.Type.Binary() || c.Type == change.JSON):
-		return change.Of(l.data), nil
-	case l.form == binary && !c.Logged(): // text in an encoding that Oracle does not name
-		return stale, nil
 	case l.form == binary:
-		return stale, errors.New("bytes for a column that is not binary")
-	case c.Extended && strings.Contains(l.data, "'"):
+		return bytesValue(c, l.data, raw, locale)
+	case c.Extended && strings.Contains(l.data, "'") && utf8.ValidString(l.data):
 		// Oracle does not always double quotes here, so two in a row are ambiguous.
 		return change.Value{State: change.Stale, Data: l.data}, nil
 	}
 	data, err := datum.FromText(c.Type, l.data, l.mask)
 	return change.Of(data), err
+}
+
+func bytesValue(c *change.Column, digits string, raw bool, locale datum.Locale) (change.Value, error) {
+	data, ok := unhex(digits)
+	switch {
+	case !ok:
+		return change.Value{}, errors.New("the value is not hexadecimal")
+	case raw:
+		data, err := locale.FromStorage(c, []byte(data))
+		if errors.Is(err, datum.ErrOpaque) {
+			return change.Value{State: change.Stale}, nil
+		}
+		return change.Of(data), err
+	case c.Type.Binary() || c.Type == change.JSON:
+		return change.Of(data), nil
+	case !c.Logged(): // text in an encoding that Oracle does not name
+		return change.Value{State: change.Stale}, nil
+	}
+	return change.Value{}, errors.New("bytes for a column that is not binary")
 }

@@ -48,11 +48,14 @@ func (p *Parser) LOB(sql string, skim bool) (locator *Locator, edit Edit, err er
 		s.expect("into")
 		s.word()
 		locator = s.locator(c)
-		s.expect("for", "update", ";")
+		s.expect("for", "update")
+		s.semicolon()
 	}
 	var buffer literal
-	s.skim = skim
 	for s.peek() != 0 && !s.take("END") {
+		if edit.Verb != 0 {
+			s.expected("nothing after the DBMS_LOB call")
+		}
 		if s.take("dbms_lob") {
 			edit = s.call(edit, buffer)
 		} else if s.take("e_len") {
@@ -66,9 +69,25 @@ func (p *Parser) LOB(sql string, skim bool) (locator *Locator, edit Edit, err er
 				buffer.form = unsupported
 			}
 		}
-		s.expect(";")
+		s.semicolon()
+	}
+	// Bad digits are no error, so that skimming cannot change where statements end.
+	if edit.Verb == Write && buffer.form == binary {
+		if edit.Data = ""; !skim {
+			var ok bool
+			if edit.Data, ok = unhex(buffer.data); !ok {
+				edit.Verb = Garble
+			}
+		}
 	}
 	return locator, edit, s.end()
+}
+
+// semicolon reads the end of a step of a block. The mining options can remove the last one.
+func (s *scanner) semicolon() {
+	if s.peek() != 0 {
+		s.expect(";")
+	}
 }
 
 // declarations passes over "DECLARE ... BEGIN", which holds no literals.
@@ -86,9 +105,6 @@ func (s *statement) locator(c column) *Locator {
 }
 
 func (s *statement) call(edit Edit, buffer literal) Edit {
-	if edit.Verb != 0 {
-		s.expected("one DBMS_LOB call only")
-	}
 	s.expect(".")
 	procedure := strings.ToLower(s.word())
 	s.expect("(")
@@ -144,7 +160,11 @@ func (s *statement) boundUpdate() *Locator {
 	if end < 0 {
 		end = len(s.text) - s.at
 	}
-	s.at += end
+	if strings.Contains(s.text[s.at:s.at+end], "=") {
+		s.expected("one assignment only")
+	} else {
+		s.at += end
+	}
 	return &Locator{Column: c.index, Raw: c.raw, Where: s.where()}
 }
 
@@ -157,9 +177,12 @@ func XMLWrite(sql string) Edit {
 		return Edit{Verb: Nullify}
 	}
 	if s.take("HEXTORAW('") {
-		if data := s.unhex(s.span(inWord)); s.err == nil {
-			return Edit{Verb: Append, Data: data}
+		// No document holds a zero byte, so one means a wide encoding.
+		data, ok := unhex(s.span(inWord))
+		if !ok || !s.take("'") && !s.take(")") || strings.Contains(data, "\x00") {
+			return Edit{Verb: Garble}
 		}
+		return Edit{Verb: Append, Data: data}
 	}
 	if end := strings.LastIndexByte(sql, '\''); s.take("'") && end >= s.at {
 		return xmlText(sql[s.at:end], sql[end+1:])
@@ -167,21 +190,25 @@ func XMLWrite(sql string) Edit {
 	return Edit{Verb: Garble}
 }
 
-// xmlText settles by the stated amount whether the quotes in a piece were doubled.
+// xmlText settles whether the quotes in a piece were doubled: by a lone one, or else
+// by the stated amount, whose unit is not known.
 func xmlText(data, trailer string) Edit {
-	if !strings.Contains(data, "''") {
+	pairs := strings.Count(data, "''")
+	if pairs == 0 || 2*pairs != strings.Count(data, "'") {
 		return Edit{Verb: Append, Data: data}
 	}
 	s := scanner{text: trailer}
 	s.word()
 	s.expect(":")
 	amount := int(s.integer())
-	for _, reading := range []string{data, strings.ReplaceAll(data, "''", "'")} {
-		if amount == len(reading) || amount == utf8.RuneCountInString(reading) {
-			return Edit{Verb: Append, Data: reading}
-		}
+	fits := func(less int) bool { return amount == len(data)-less || amount == utf8.RuneCountInString(data)-less }
+	switch {
+	case fits(0) == fits(pairs):
+		return Edit{Verb: Garble}
+	case fits(pairs):
+		data = strings.ReplaceAll(data, "''", "'")
 	}
-	return Edit{Verb: Garble}
+	return Edit{Verb: Append, Data: data}
 }
 
 // ExtendedBegin parses a row of operation 91, which holds an update inside a string.

@@ -15,8 +15,6 @@ type scanner struct {
 	text string
 	at   int
 	err  error
-	// skim says that hexadecimal data need not be decoded.
-	skim bool
 }
 
 func (s *scanner) fail(err error) {
@@ -104,7 +102,7 @@ func (s *scanner) integer() int64 {
 // name reads a quoted identifier, which cannot hold a quote.
 func (s *scanner) name() string {
 	if s.peek() == '"' {
-		if n := strings.IndexByte(s.text[s.at+1:], '"'); n >= 0 {
+		if n := strings.IndexByte(s.text[s.at+1:], '"'); n > 0 {
 			s.at += n + 2
 			return s.text[s.at-n-1 : s.at-1]
 		}
