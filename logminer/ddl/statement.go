@@ -34,24 +34,25 @@ func Parse(sql string) Statement {
 	t := tokenize(sql)
 	var s Statement
 	switch {
-	case t.take("TRUNCATE", "TABLE"):
+	case t.take("TRUNCATE TABLE"):
 		s.Kind = Truncate
-	case t.take("DROP", "TABLE"):
+	case t.take("DROP TABLE"):
 		s.Kind = Drop
-	case t.take("FLASHBACK", "TABLE"):
+	case t.take("FLASHBACK TABLE"):
 		s.Kind = Restore
 	case t.take("RENAME") && t.find("TO"):
 		s.Kind, s.Other = Rename, t.tableName()
-	case t.take("CREATE", "TABLE"):
-		t.take("IF", "NOT", "EXISTS")
+	case t.take("CREATE TABLE IF NOT EXISTS", "CREATE TABLE"):
 		t.tableName()
 		s.Kind = Create
-	case t.take("ALTER", "TABLE"):
-		t.take("IF", "EXISTS")
+	case t.take("CREATE IMMUTABLE", "CREATE BLOCKCHAIN", "CREATE SHARDED", "CREATE DUPLICATED"):
+		return Statement{Kind: Create} // with hidden columns that the text does not list
+	case t.take("ALTER TABLE IF EXISTS", "ALTER TABLE"):
 		t.tableName()
-		if s.Kind = Alter; t.take("RENAME", "TO") {
+		if s.Kind = Alter; t.take("RENAME TO") {
 			s.Kind, s.Other = Rename, t.tableName()
-		} else if t.take("EXCHANGE") && t.find("WITH", "TABLE") {
+		} else if t.at("EXCHANGE") && t.has("WITH TABLE") {
+			t.find("WITH TABLE")
 			s.Kind, s.Other = Exchange, t.tableName()
 		}
 	}

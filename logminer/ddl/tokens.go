@@ -5,9 +5,10 @@ package ddl
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/width"
 )
 
 type tokenKind uint8
@@ -23,25 +24,31 @@ type token struct {
 	text string
 }
 
-var tokenPattern = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?(?:\*/|$)|"[^"]*"|` +
-	`[nN]?[qQ]'(?:\[.*?\]|\(.*?\)|\{.*?\}|<.*?>|!.*?!|#.*?#|\|.*?\|)'|[nN]?'(?:[^']|'')*'|` +
-	`(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[\pL_][\pL\pN_$#]*|[^\s\x00;]`)
+var tokenPattern = regexp.MustCompile(`^(?s:--[^\n]*|/\*.*?(?:\*/|$)|"[^"]+"|[nN]?[qQ]'(.)|[nN]?'(?:[^']|'')*'|` +
+	`(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[\pL_][\pL\pM\pN_$#]*|.)`)
+
+var closingBracket = strings.NewReplacer("(", ")", "[", "]", "{", "}", "<", ">")
 
 // tokens is the unread part of a statement.
 type tokens []token
 
 func tokenize(sql string) *tokens {
 	var all tokens
-	for _, text := range tokenPattern.FindAllString(sql, -1) {
-		open := strings.IndexByte(text, '\'')
-		switch {
-		case strings.HasPrefix(text, "--"), strings.HasPrefix(text, "/*"):
+	for sql != "" {
+		match := tokenPattern.FindStringSubmatch(sql)
+		text, delimiter := match[0], match[1]
+		sql = sql[len(text):]
+		switch open := strings.IndexByte(text, '\''); {
+		case strings.HasPrefix(text, "--"), strings.HasPrefix(text, "/*"), strings.TrimSpace(text) == "", text == ";", text == "\x00":
+		case delimiter != "": // q'[...]'
+			text, sql, _ = strings.Cut(sql, closingBracket.Replace(delimiter)+"'")
+			all = append(all, token{literal, text})
 		case text[0] == '"' && len(text) > 1:
 			all = append(all, token{quoted, text[1 : len(text)-1]})
-		case open > 0 && text[open-1]|0x20 == 'q':
-			all = append(all, token{literal, text[open+2 : len(text)-2]})
 		case open >= 0 && len(text) > 1:
 			all = append(all, token{literal, strings.ReplaceAll(text[open+1:len(text)-1], "''", "'")})
+		case text == "（", text == "）", text == "，": // as typed with a Chinese keyboard
+			all = append(all, token{word, width.Narrow.String(text)})
 		default:
 			all = append(all, token{word, strings.ToUpper(text)})
 		}
@@ -58,21 +65,26 @@ func (t *tokens) next() (next token) {
 	return next
 }
 
-// at reports whether the next token is one of these words.
-func (t *tokens) at(words ...string) bool {
-	return !t.done() && (*t)[0].kind == word && slices.Contains(words, (*t)[0].text)
+// at reports whether one of these phrases, such as "PRIMARY KEY", is next.
+func (t *tokens) at(phrases ...string) bool {
+	rest := *t
+	return rest.take(phrases...)
 }
 
-// take consumes this run of words, if it is next.
-func (t *tokens) take(words ...string) bool {
-	rest := *t
-	for _, w := range words {
-		if rest.next() != (token{word, w}) {
-			return false
+// take consumes the first of these phrases that is next.
+func (t *tokens) take(phrases ...string) bool {
+phrases:
+	for _, phrase := range phrases {
+		rest := *t
+		for w := range strings.SplitSeq(phrase, " ") {
+			if rest.next() != (token{word, w}) {
+				continue phrases
+			}
 		}
+		*t = rest
+		return true
 	}
-	*t = rest
-	return true
+	return false
 }
 
 // skip consumes a token, or a whole bracket.
@@ -89,31 +101,26 @@ func (t *tokens) skip() {
 	}
 }
 
-// find consumes up to and including this run of words, outside any bracket.
-func (t *tokens) find(words ...string) bool {
-	for rest := *t; !rest.done(); rest.skip() {
-		if rest.take(words...) {
-			*t = rest
-			return true
-		}
-	}
-	return false
-}
-
-// has is find without consuming.
-func (t *tokens) has(words ...string) bool {
-	rest := *t
-	return rest.find(words...)
-}
-
-// until consumes and returns everything before the next of these words.
-func (t *tokens) until(words ...string) *tokens {
+// until consumes and returns everything before the next of these phrases, outside any bracket.
+func (t *tokens) until(phrases ...string) *tokens {
 	all := *t
-	for !t.done() && !t.at(words...) {
+	for !t.done() && !t.at(phrases...) {
 		t.skip()
 	}
 	all = all[:len(all)-len(*t)]
 	return &all
+}
+
+// find consumes up to and including the next of these phrases, or else everything.
+func (t *tokens) find(phrases ...string) bool {
+	t.until(phrases...)
+	return t.take(phrases...)
+}
+
+// has is find without consuming.
+func (t *tokens) has(phrases ...string) bool {
+	rest := *t
+	return rest.find(phrases...)
 }
 
 // list consumes "(a, b)" and returns its items. It returns nil if no bracket is next.
