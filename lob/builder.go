@@ -27,11 +27,13 @@ type Builder struct {
 	resumed bool
 	// doubt says that an edit was placed by the likelier of two readings.
 	doubt bool
+	// mark is where the last edit began, so that a run of edits scans the text once.
+	mark struct{ chars, bytes int64 }
 }
 
 // NewBuilder starts from base, of which nothing need be known.
 func NewBuilder(dir Dir, text bool, base change.Value) (*Builder, error) {
-	b := &Builder{known: Buffer{Dir: dir}, text: text, whole: base.Present()}
+	b := &Builder{known: Buffer{Dir: dir}, text: text, whole: base.Present(), resumed: true}
 	if base.State != change.Known {
 		return b, nil
 	}
@@ -82,8 +84,8 @@ func (b *Builder) Write(offset int64, data string) error {
 		return b.Append(data)
 	case at < 0 || b.astral > 0 || at-b.chars > maxFill && b.whole:
 	case at < b.chars:
-		if done, err := b.replace(at, data); done {
-			return err
+		if start, ok := b.place(at); ok {
+			return b.replace(at, start, data)
 		}
 	case b.whole:
 		return b.Append(b.fill(at-b.chars) + data)
@@ -96,34 +98,40 @@ func (b *Builder) Write(offset int64, data string) error {
 	return nil
 }
 
-// replace writes data over known content, if it can find the place.
-func (b *Builder) replace(at int64, data string) (done bool, err error) {
-	if !b.text || b.chars == b.known.Len() && utf8.RuneCountInString(data) == len(data) {
-		n := min(int64(len(data)), b.chars-at)
-		if err := b.known.overwrite(at, data[:n]); err != nil {
-			return true, err
-		}
-		return true, b.Append(data[n:])
+// replace writes data over known content, from the character at, which is at the byte start.
+func (b *Builder) replace(at, start int64, data string) error {
+	n := int64(len(data))
+	if b.text {
+		n = int64(utf8.RuneCountInString(data))
 	}
-	if b.known.flushed > 0 || strings.ContainsFunc(data, func(r rune) bool { return r > 0xffff }) {
-		return false, nil
+	switch {
+	case at+n >= b.chars:
+	case n == int64(len(data)) && b.chars == b.known.Len():
+		return b.known.overwrite(start, data)
+	case b.known.flushed == 0 && !strings.ContainsFunc(data, func(r rune) bool { return r > 0xffff }):
+		return b.known.splice(start, b.known.advance(start, n), data)
+	default: // what follows is lost, but a rewrite trims it away
+		b.whole = false
 	}
-	rest := string(b.known.tail[b.place(at+int64(utf8.RuneCountInString(data))):])
-	b.known.truncate(b.place(at))
+	b.known.truncate(start)
 	b.chars = at
-	return true, b.Append(data + rest)
+	return b.Append(data)
 }
 
-// place returns the byte offset after n characters of text held in memory.
-func (b *Builder) place(n int64) int64 {
-	for i, c := range b.known.tail {
-		if utf8.RuneStart(c) {
-			if n--; n < 0 {
-				return int64(i)
-			}
-		}
+// place returns the byte offset after n characters, if it can be found without reading a file.
+func (b *Builder) place(n int64) (offset int64, ok bool) {
+	switch {
+	case b.chars == b.known.Len():
+		offset = n
+	case b.astral > 0 || b.known.flushed > 0:
+		return 0, false
+	case n < b.mark.chars:
+		offset = b.known.advance(0, n)
+	default:
+		offset = b.known.advance(b.mark.bytes, n-b.mark.chars)
 	}
-	return b.known.Len()
+	b.mark.chars, b.mark.bytes = n, offset
+	return offset, true
 }
 
 // Trim sets the length.
@@ -134,15 +142,14 @@ func (b *Builder) Trim(length int64) {
 	case b.atEnd(length):
 	case length > b.chars && b.astral == 0 && !b.whole:
 		return
-	case length < b.chars && b.chars == b.known.Len():
-		b.known.truncate(length)
-		b.chars = length
-	case length < b.chars && b.astral == 0 && b.known.flushed == 0:
-		b.known.truncate(b.place(length))
-		b.chars = length
 	default:
-		b.Forget()
-		return
+		size, ok := b.place(min(length, b.chars))
+		if !ok || length > b.chars {
+			b.Forget()
+			return
+		}
+		b.known.truncate(size)
+		b.chars = length
 	}
 	b.whole = true
 }

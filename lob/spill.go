@@ -5,6 +5,8 @@ package lob
 import (
 	"io"
 	"os"
+	"slices"
+	"unicode/utf8"
 	"unsafe"
 
 	"redotap/internal/change"
@@ -90,6 +92,21 @@ func (b *Buffer) overwrite(at int64, data string) error {
 		copy(b.tail[at-b.flushed:], data)
 	}
 	return nil
+}
+
+// splice replaces a range of a Buffer that is wholly in memory.
+func (b *Buffer) splice(from, to int64, data string) error {
+	b.tail = slices.Replace(b.tail, int(from), int(to), []byte(data)...)
+	return b.Append("") // which spills it, if it has grown too large
+}
+
+// advance returns the offset that lies n characters after from, in a Buffer that is wholly in memory.
+func (b *Buffer) advance(from, n int64) int64 {
+	for ; n > 0; n-- {
+		_, size := utf8.DecodeRune(b.tail[from:])
+		from += int64(size)
+	}
+	return from
 }
 
 func (b *Buffer) truncate(size int64) {
