@@ -1,0 +1,88 @@
+package logminer
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"redotap/internal/change"
+	"redotap/lob"
+	"redotap/logminer/redo"
+)
+
+type oneTable struct{ layout *Layout }
+
+func (oneTable) Filter() Filter                             { return Filter{} }
+func (oneTable) Captures(change.ObjectID, change.Name) bool { return true }
+func (o oneTable) Layout(change.ObjectID, change.Name, change.SCN) (*Layout, error) {
+	return o.layout, nil
+}
+
+type visitor func(*change.Change, *Unreadable) error
+
+func (v visitor) Transaction(tx *Transaction) error { return tx.Changes(v) }
+func (visitor) Delivered() error                    { return nil }
+
+func TestUndoReachesIntoSpilledRowsAndFrames(t *testing.T) {
+	const inserted, kept = 8 * stackPage, 100
+	table := &change.Table{Columns: []change.Column{{Name: "ID", Type: change.Number}}}
+	rows := []Row{{Record: Record{Op: opStart}}}
+	for i := range inserted {
+		sql := fmt.Sprintf(`insert into "A"."T"("ID") values ('%d');`, i+1)
+		rows = append(rows, Row{Record: Record{Op: opInsert, RowID: change.RowID(strconv.Itoa(i)), SQL: sql}})
+	}
+	for i := inserted - 1; i >= kept; i-- {
+		rows = append(rows, Row{Record: Record{Op: opDelete, Undo: true, RowID: change.RowID(strconv.Itoa(i))}})
+	}
+	rows = append(rows, Row{Record: Record{Op: opCommit}})
+	for i := range rows {
+		rows[i].XID = change.XID{USN: 1}
+	}
+	dir, got := t.TempDir(), 0
+	err := Replay(rows, oneTable{&Layout{Parser: redo.Parser{Table: table}}}, lob.Dir(dir), visitor(func(c *change.Change, u *Unreadable) error {
+		if files, _ := os.ReadDir(dir); len(files) != 1 {
+			return fmt.Errorf("%d spill files, want 1", len(files))
+		}
+		if got++; u != nil || c.After[0].Data != strconv.Itoa(got) {
+			return fmt.Errorf("change %d is %v, %v", got, c.After, u)
+		}
+		return nil
+	}))
+	if files, _ := os.ReadDir(dir); err != nil || got != kept || len(files) != 0 {
+		t.Errorf("got %d changes, %d files left and the error %v; want %d changes", got, len(files), err, kept)
+	}
+}
+
+func TestSavedRowsAreInheritedOnlyIfIntact(t *testing.T) {
+	dir := lob.Dir(t.TempDir())
+	saved := Record{Op: opLOBWrite, Undo: true, Mismatch: true, Object: 1 << 40, Table: change.Name{Owner: "A", Table: "表"}, RowID: "AAAB", SQL: "\x00\xff"}
+	first := spool{dir: dir}
+	first.add(&saved)
+	first.add(&Record{Op: opDelete, SQL: "beyond the cut"})
+	if err := first.save(saved.size()); err != nil {
+		t.Fatal(err)
+	}
+	first.close()
+
+	heir := spool{dir: dir}
+	var got []Record
+	if !heir.inherit(first.extents()) {
+		t.Fatal("an intact file was refused")
+	}
+	if err := heir.each(func(r *Record) error { got = append(got, *r); return nil }); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff([]Record{saved}, got); diff != "" {
+		t.Error(diff)
+	}
+	if err := os.WriteFile(filepath.Join(string(dir), first.saved.File), make([]byte, 200), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if (&spool{dir: dir}).inherit(first.extents()) {
+		t.Error("a damaged file was accepted")
+	}
+}
