@@ -1,0 +1,381 @@
+// Package e2e_test runs whole scenarios: SQL goes into the simulator, redotap runs,
+// and its exit status, messages and sink are compared with the simulator's own record.
+//
+// Scenarios on the file sink run in process on a fake clock. With the build tag
+// "servers", under scripts/with-servers, most also run into MySQL and MariaDB.
+package e2e_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"redotap/config"
+	"redotap/internal/change"
+	"redotap/internal/fault"
+	"redotap/internal/oraclesim"
+	"redotap/internal/pipeline"
+	"redotap/test/rig"
+	"redotap/test/servers"
+)
+
+// The tables that most scenarios use. By default APP.T* is captured, so OTHER is not.
+const (
+	createPlain = "CREATE TABLE t (id NUMBER(9) PRIMARY KEY, name VARCHAR2(200))"
+	createImage = "CREATE TABLE t (id NUMBER(9) PRIMARY KEY, name VARCHAR2(200), img BLOB)"
+	createOther = "CREATE TABLE other (id NUMBER, name VARCHAR2(200))"
+)
+
+// The exit statuses.
+const (
+	success = 0
+	failure = 1
+	usage   = 2
+	stopped = 3
+)
+
+// patience ends a scenario that is stuck. Nothing is expected to come near it.
+const patience = 3 * time.Minute
+
+type (
+	database = oraclesim.Config
+	switches = oraclesim.Switches
+)
+
+// scene is a simulated source, a sink and a configuration that joins them.
+type scene struct {
+	// session is APP's first session.
+	*session
+	t   *testing.T
+	sim *oraclesim.Sim
+	// mysql is the sink, or nil for a file.
+	mysql *servers.Database
+	dir   string
+	log   rig.Output
+	// since is the SCN above which the sink should have every commit as a change.
+	since oraclesim.SCN
+
+	// These go into the configuration as they are.
+	sourceURL, sinkURL, tables, sourceSettings, settings string
+}
+
+func newScene(t *testing.T, source database, mysql *servers.Database) *scene {
+	t.Helper()
+	sim, err := oraclesim.New(source)
+	check(t, err)
+	t.Cleanup(sim.Close)
+	s := &scene{t: t, sim: sim, mysql: mysql, dir: t.TempDir(), tables: "[APP.T*]", sourceURL: sim.CaptureURL("127.0.0.1:1521")}
+	s.session, s.sinkURL = s.logon(oraclesim.Logon{}), "file://"+s.output()
+	if mysql != nil {
+		s.sinkURL = mysql.URL.String()
+	}
+	if source.Topology == oraclesim.CDB {
+		s.sourceSettings = "pdb: PDB1"
+	}
+	t.Cleanup(func() {
+		if log := s.log.String(); t.Failed() {
+			t.Logf("the end of the log:\n%s", log[max(0, len(log)-2000):])
+		}
+	})
+	return s
+}
+
+// onFile plays a scenario into the file sink. Its clock is fake, so waiting is free.
+func onFile(t *testing.T, source database, play func(*scene)) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) { play(newScene(t, source, nil)) })
+}
+
+// onEverySink plays a scenario into a file, and into the SQL servers if there are any.
+func onEverySink(t *testing.T, source database, play func(*scene)) {
+	t.Parallel()
+	t.Run("file", func(t *testing.T) { onFile(t, source, play) })
+	eachServer(t, source, play)
+}
+
+func (s *scene) output() string   { return filepath.Join(s.dir, "events.jsonl") }
+func (s *scene) stateDir() string { return filepath.Join(s.dir, "state", "orders") }
+func (s *scene) spillDir() string { return filepath.Join(s.stateDir(), "spill") }
+
+// configFile writes the configuration as it is now.
+func (s *scene) configFile() string {
+	s.t.Helper()
+	const format = "name: orders\nsource:\n  url: %q\n  %s\ntables: %s\nsink:\n  url: %q\nstate_dir: %q\n%s\n"
+	file, err := os.CreateTemp(s.dir, "*.yaml")
+	check(s.t, err)
+	_, err = fmt.Fprintf(file, format, s.sourceURL, s.sourceSettings, s.tables, s.sinkURL, filepath.Dir(s.stateDir()), s.settings)
+	check(s.t, err)
+	check(s.t, file.Close())
+	return file.Name()
+}
+
+func (s *scene) pipeline() *pipeline.Pipeline {
+	s.t.Helper()
+	cfg, err := config.Load(s.configFile())
+	check(s.t, err)
+	core := zapcore.NewCore(zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig()), zapcore.AddSync(&s.log), zap.InfoLevel)
+	return &pipeline.Pipeline{Config: cfg, Log: zap.New(core), Metrics: pipeline.NewMetrics(cfg.Name), Dial: s.sim.Dial}
+}
+
+// outcome is how a command ended.
+type outcome struct {
+	t       *testing.T
+	status  int
+	message string
+}
+
+func (s *scene) outcomeOf(err error) outcome {
+	if err == nil {
+		return outcome{t: s.t}
+	}
+	if kind := fault.KindOf(err); kind != fault.Transient {
+		return outcome{s.t, int(kind), err.Error()}
+	}
+	return outcome{s.t, failure, err.Error()}
+}
+
+// is ends the test unless the command had this exit status, and said all of these.
+func (o outcome) is(status int, phrases ...string) outcome {
+	o.t.Helper()
+	if o.status != status {
+		o.t.Fatalf("exit status %d, want %d: %s", o.status, status, o.message)
+	}
+	assertContains(o.t, o.message, phrases...)
+	return o
+}
+
+// find returns the first group of a pattern that the message must match.
+func (o outcome) find(pattern string) string {
+	o.t.Helper()
+	match := regexp.MustCompile(pattern).FindStringSubmatch(o.message)
+	if match == nil {
+		o.t.Fatalf("no %s in: %s", pattern, o.message)
+	}
+	return match[1]
+}
+
+// command runs a command that ends by itself, in process.
+func (s *scene) command(do func(context.Context, *pipeline.Pipeline) error) outcome {
+	s.t.Helper()
+	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
+	defer cancel()
+	return s.outcomeOf(do(ctx, s.pipeline()))
+}
+
+// runFrom is "redotap run --once" with a start flag.
+func (s *scene) runFrom(start pipeline.Start) outcome {
+	s.t.Helper()
+	return s.command(func(ctx context.Context, p *pipeline.Pipeline) error { return p.Run(ctx, start, true) })
+}
+
+// runOnce is "redotap run --once".
+func (s *scene) runOnce() outcome {
+	s.t.Helper()
+	return s.runFrom(pipeline.Start{})
+}
+
+func (s *scene) catchUp() {
+	s.t.Helper()
+	s.runOnce().is(success)
+}
+
+// begin commits the statements and then starts the pipeline for the first time.
+func (s *scene) begin(statements ...string) {
+	s.t.Helper()
+	s.commit(statements...)
+	s.catchUp()
+	s.since = s.sim.SCN()
+}
+
+// snapshot is "redotap snapshot".
+func (s *scene) snapshot(table string) outcome {
+	s.t.Helper()
+	pattern, err := change.ParsePattern(table)
+	check(s.t, err)
+	return s.command(func(ctx context.Context, p *pipeline.Pipeline) error {
+		return p.Snapshot(ctx, []change.Pattern{pattern})
+	})
+}
+
+// snapshotAsAdvised runs the snapshot command that a stop printed, and then catches up.
+func (s *scene) snapshotAsAdvised(stop outcome) {
+	s.t.Helper()
+	s.snapshot(stop.find(`redotap snapshot (\w+\.\w+)`)).is(success)
+	s.catchUp()
+}
+
+// skipAsAdvised runs the skip command that a stop printed, and then catches up.
+func (s *scene) skipAsAdvised(stop outcome) {
+	s.t.Helper()
+	var position change.Position
+	check(s.t, position.UnmarshalText([]byte(stop.find(`redotap skip (\d+:[\d.]+:\d+)`))))
+	s.command(func(ctx context.Context, p *pipeline.Pipeline) error { return p.Skip(ctx, position) }).is(success)
+	s.catchUp()
+}
+
+// daemon is "redotap run" in process.
+type daemon struct {
+	scene   *scene
+	metrics *pipeline.Metrics
+	cancel  context.CancelFunc
+	done    chan struct{}
+	err     error
+}
+
+// follow starts a daemon and waits until it has caught up.
+func (s *scene) follow() *daemon {
+	s.t.Helper()
+	p := s.pipeline()
+	ctx, cancel := context.WithCancel(s.t.Context())
+	logged := len(s.log.String())
+	d := &daemon{scene: s, metrics: p.Metrics, cancel: cancel, done: make(chan struct{})}
+	go func() {
+		defer close(d.done)
+		if err := p.Run(ctx, pipeline.Start{}, false); ctx.Err() == nil {
+			d.err = err
+		}
+	}()
+	s.t.Cleanup(func() { <-d.done })
+	await(s.t, "the daemon to lead", func() bool { return closed(d.done) || strings.Contains(s.log.String()[logged:], "Leading") })
+	d.keepUp()
+	return d
+}
+
+// keepUp waits until the checkpoint has passed the last commit.
+func (d *daemon) keepUp() {
+	t := d.scene.t
+	t.Helper()
+	goal := d.scene.lastCommit()
+	await(t, "the checkpoint to pass the last commit", func() bool {
+		if closed(d.done) {
+			t.Fatalf("the daemon ended: %v", d.err)
+		}
+		return d.scene.position() >= goal
+	})
+}
+
+// stop is SIGTERM to a daemon that must still be running.
+func (d *daemon) stop() {
+	d.scene.t.Helper()
+	d.cancel()
+	d.ended().is(success)
+}
+
+// ended waits for the daemon to end.
+func (d *daemon) ended() outcome {
+	d.scene.t.Helper()
+	await(d.scene.t, "the daemon to end", func() bool { return closed(d.done) })
+	return d.scene.outcomeOf(d.err)
+}
+
+// pause lets a daemon on the fake clock mine several windows.
+func pause() { time.Sleep(time.Second) }
+
+// settle lets every delay of the simulator and of a daemon on the fake clock run out.
+func settle() { time.Sleep(25 * time.Second) }
+
+func await(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+func closed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
+
+// session is an Oracle session whose statements must succeed.
+type session struct {
+	t      *testing.T
+	oracle *oraclesim.Session
+}
+
+func (s *scene) logon(as oraclesim.Logon) *session { return &session{s.t, s.sim.MustSession(as)} }
+
+// another opens one more session of APP.
+func (s *scene) another() *session { return s.logon(oraclesim.Logon{}) }
+
+func (s *session) exec(statement string, args ...any) {
+	s.t.Helper()
+	if _, err := s.oracle.Exec(statement, args...); err != nil {
+		s.t.Fatalf("%.200s: %v", statement, err)
+	}
+}
+
+func (s *session) sql(statements ...string) {
+	s.t.Helper()
+	for _, statement := range statements {
+		s.exec(statement)
+	}
+}
+
+// commit runs the statements and commits.
+func (s *session) commit(statements ...string) {
+	s.t.Helper()
+	s.sql(statements...)
+	s.exec("COMMIT")
+}
+
+// insertRows inserts the ids from first on, each with a name.
+func insertRows(table string, first, count int) string {
+	return fmt.Sprintf("INSERT INTO %s (id, name) SELECT %d + LEVEL, 'row ' || LEVEL FROM dual CONNECT BY LEVEL <= %d", table, first-1, count)
+}
+
+// editLOB calls DBMS_LOB on the locator l, of the column c of row 1. n is a spare number.
+func editLOB(lobType, calls string) string {
+	return "DECLARE l " + lobType + "; n NUMBER := 500; BEGIN SELECT c INTO l FROM t WHERE id = 1 FOR UPDATE; " + calls + " END;"
+}
+
+// picture returns bytes that depend on their number.
+func picture(size int) []byte {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{byte(size), byte(size >> 8)}).Read(data)
+	return data
+}
+
+// overwriteOnlineLogs switches logs until the redo so far is only in the archive.
+func (s *scene) overwriteOnlineLogs() {
+	for range s.sim.Config().LogGroups {
+		s.sim.SwitchLogs()
+	}
+}
+
+// purgeRedo deletes all of the redo so far.
+func (s *scene) purgeRedo() {
+	s.overwriteOnlineLogs()
+	s.sim.PurgeLogs(s.sim.SCN() + 1)
+}
+
+func (s *scene) lastCommit() (scn change.SCN) {
+	for _, tx := range s.sim.History(s.since) {
+		scn = max(scn, change.SCN(tx.CommitSCN))
+	}
+	return scn
+}
+
+// nextSCN is below every later commit and above every earlier one.
+func (s *scene) nextSCN() change.SCN { return change.SCN(s.sim.SCN() + 1) }
+
+// xidAfter names the first transaction to commit above an SCN, as Oracle's views do.
+func (s *scene) xidAfter(scn oraclesim.SCN) string {
+	xid := s.sim.History(scn)[0].XID
+	return fmt.Sprintf("%d.%d.%d", xid.USN, xid.Slot, xid.Sequence)
+}
