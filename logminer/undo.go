@@ -123,6 +123,11 @@ func (p *plan) undo(layout *Layout, r *Record, restores func() columnSet) error 
 	// Undo goes newest first, except among the rows of one array operation.
 	for i := len(frames) - 1; i >= 0 && frames[i].like(u); i-- {
 		if frames[i].sameRow(u) {
+			// A guess may have given this statement's first columns to the one before.
+			if before := frames[max(0, i-1)]; before.Guessed && before.Layout == u.Layout && before.sameRow(u) &&
+				u.Op == change.Update && frames[i].Assigned != 0 && restores()&before.Assigned&^(frames[i].Assigned|scalars) != 0 {
+				p.doubtful.set(before.Ordinal)
+			}
 			p.cancel(frames[i])
 			p.stack.frames = slices.Delete(frames, i, i+1)
 			return nil
