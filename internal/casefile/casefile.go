@@ -10,6 +10,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"redotap/internal/change"
 	"redotap/internal/datum"
@@ -28,7 +32,7 @@ type file struct {
 	}
 	Rows []struct {
 		SCN       change.SCN
-		Operation logminer.Operation `json:"OPERATION_CODE"`
+		Operation *logminer.Operation `json:"OPERATION_CODE"`
 		XID       string
 		Owner     string `json:"SEG_OWNER"`
 		Table     string `json:"TABLE_NAME"`
@@ -39,6 +43,19 @@ type file struct {
 		Info      string
 		SQL       string `json:"SQL_REDO"`
 	}
+}
+
+func read(data []byte) (f file, err error) {
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil || !utf8.Valid(data) {
+		return f, errors.New("it is not saved as UTF-8") // the JSON decoder would alter such values silently
+	}
+	err = json.Unmarshal(data, &f)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return f, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+	} else if err == nil && (f.Tables == nil || f.Rows == nil) {
+		err = errors.New(`it needs both "tables" and "rows"`)
+	}
+	return f, err
 }
 
 // tables implements logminer.Tables. A case has no object ids, so names decide.
@@ -80,12 +97,15 @@ func (f *file) rows() ([]logminer.Row, error) {
 		if err != nil || len(xid) != 8 {
 			return nil, fmt.Errorf("the XID of row %d is not 16 hexadecimal digits", i+1)
 		}
+		if r.Operation == nil {
+			return nil, fmt.Errorf("row %d has no OPERATION_CODE", i+1)
+		}
 		le := binary.LittleEndian
 		rows[i] = logminer.Row{
 			SCN: r.SCN, XID: change.XID{USN: le.Uint16(xid), Slot: le.Uint16(xid[2:]), Seq: le.Uint32(xid[4:])},
 			Status: r.Status, Info: r.Info, Continued: r.CSF != 0,
 			Record: logminer.Record{
-				Op: r.Operation, Undo: r.Rollback != 0, Mismatch: r.Status != 0,
+				Op: *r.Operation, Undo: r.Rollback != 0, Mismatch: r.Status != 0,
 				Table: change.Name{Owner: r.Owner, Table: r.Table}, RowID: change.ParseRowID(r.RowID), SQL: r.SQL,
 			},
 		}
@@ -95,12 +115,9 @@ func (f *file) rows() ([]logminer.Row, error) {
 
 // Replay writes the committed changes of a case, one JSON object a line.
 func Replay(data []byte, dir lob.Dir, out io.Writer) error {
-	var f file
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &f); err != nil {
+	f, err := read(data)
+	if err != nil {
 		return fault.Usage.Errorf("not a case file: %w", err)
-	}
-	if f.Tables == nil || f.Rows == nil {
-		return fault.Usage.Errorf(`not a case file: it needs both "tables" and "rows"`)
 	}
 	ts, tablesErr := f.tables()
 	rows, rowsErr := f.rows()

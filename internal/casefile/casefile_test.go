@@ -4,58 +4,85 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"redotap/internal/casefile/casetest"
 	"redotap/internal/fault"
 	"redotap/lob"
 )
 
-func cases(t testing.TB) map[string][]byte {
-	paths, _ := filepath.Glob("testdata/*.json")
-	all := map[string][]byte{}
-	for _, path := range paths {
-		data, err := os.ReadFile(path)
-		if err != nil {
+// entry is a line of output. A value is a string, null, or an object with hex or partial.
+type entry struct {
+	Op, Table     string
+	Before, After map[string]any
+}
+
+func decode(t *testing.T, lines []byte) (all []entry) {
+	for d := json.NewDecoder(bytes.NewReader(lines)); d.More(); {
+		all = append(all, entry{})
+		if err := d.Decode(&all[len(all)-1]); err != nil {
 			t.Fatal(err)
 		}
-		all[strings.TrimSuffix(filepath.Base(path), ".json")] = data
-	}
-	if len(all) == 0 {
-		t.Fatal("no cases")
 	}
 	return all
 }
 
+func replay(t *testing.T, c casetest.Case) ([]entry, error) {
+	c.Expect = nil
+	data, err := json.Marshal(c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out bytes.Buffer
+	err = Replay(data, lob.Dir(os.TempDir()), &out)
+	return decode(t, out.Bytes()), err
+}
+
+func compare(t *testing.T, c casetest.Case, got []entry, err error) {
+	t.Helper()
+	if refused := fault.KindOf(err) == fault.Stop; refused != (c.ExpectError != "") || err != nil && !refused {
+		t.Errorf("%s: got error %v, want %q", c.Name, err, c.ExpectError)
+		return
+	}
+	var want []entry
+	for _, line := range c.Expect {
+		want = append(want, decode(t, line)...)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s: %s", c.Name, diff)
+	}
+}
+
 func TestCasesGiveTheirExpectedChanges(t *testing.T) {
-	for name, data := range cases(t) {
-		t.Run(name, func(t *testing.T) {
-			var want struct {
-				Expect []any
-				Error  string `json:"expect_error"`
-			}
-			if err := json.Unmarshal(data, &want); err != nil {
-				t.Fatal(err)
-			}
-			var out bytes.Buffer
-			err := Replay(data, lob.Dir(t.TempDir()), &out)
-			if refused := fault.KindOf(err) == fault.Stop; refused != (want.Error != "") || err != nil && !refused {
-				t.Fatalf("got error %v, want %q", err, want.Error)
-			}
-			var got []any
-			for lines := json.NewDecoder(&out); lines.More(); {
-				got = append(got, nil)
-				if err := lines.Decode(&got[len(got)-1]); err != nil {
-					t.Fatal(err)
-				}
-			}
-			if diff := cmp.Diff(want.Expect, got, cmpopts.EquateEmpty()); diff != "" {
-				t.Error(diff)
-			}
-		})
+	for _, c := range casetest.All(t) {
+		data, err := os.ReadFile("testdata/" + c.Name + ".json")
+		if err != nil {
+			t.Fatal(err)
+		}
+		var out bytes.Buffer
+		err = Replay(data, lob.Dir(os.TempDir()), &out)
+		if compare(t, c, decode(t, out.Bytes()), err); c.About == "" || c.Source == "" {
+			t.Errorf("%s does not say what it shows and where its shape was published", c.Name)
+		}
+	}
+}
+
+func TestBrokenFileIsAUsageFault(t *testing.T) {
+	const table = `{"owner": "A", "name": "T", "key": ["ID"], "columns": [{"name": "ID", "type": "NUMBER"}]}`
+	for text, want := range map[string]string{
+		``:                  "not a case file",
+		`{"rows": []}`:      `"tables"`,
+		"{\n\"rows\": [,]}": "line 2",
+		`{"tables": [` + table + `], "rows": [{"XID": "1.2.3", "OPERATION_CODE": 7}]}`: "XID of row 1",
+		`{"tables": [` + table + `], "rows": [{"XID": "0100020003000000"}]}`:           "row 1 has no OPERATION_CODE",
+		`{"tables": [{"owner": "A", "name": "T", "key": ["NO"]}], "rows": []}`:         "names NO",
+		`{"tables": [` + table + `], "rows": [], "about": "` + "caf\xe9" + `"}`:        "UTF-8",
+	} {
+		if err := Replay([]byte(text), "", new(bytes.Buffer)); fault.KindOf(err) != fault.Usage || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
 	}
 }
