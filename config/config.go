@@ -117,13 +117,16 @@ func (u *URL) UnmarshalText(text []byte) error {
 	}
 	parsed, err := url.Parse(whole)
 	if err != nil || parsed.Scheme == "" {
-		return errors.New("it is not of the form scheme://user:password@host:port/name")
+		return errors.New(`it is neither of the form scheme://user:password@host:port/name nor "stdout:"`)
 	}
 	u.URL, u.User = *parsed, user
 	return nil
 }
 
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+var (
+	namePattern   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+	targetPattern = regexp.MustCompile(`^[^.]+(\.[^.]+)?$`)
+)
 
 // complete checks what decoding cannot, and reads the password files. It reports every fault.
 func (c *Config) complete() error {
@@ -136,13 +139,21 @@ func (c *Config) complete() error {
 	check(namePattern.MatchString(c.Name), "name must be up to 64 letters, digits, _ and -")
 	check(c.StateDir != "", "state_dir must not be empty")
 	check(c.Source.StallTimeout >= time.Second, "source.stall_timeout must be a second or more, with its unit, such as 10m")
-	check(c.Sink.URL.Scheme != "", "sink.url is missing; write mysql://user:password@host:3306/database, or stdout:")
+	check(c.Sink.URL.Scheme != "", "sink.url is missing; write mysql://user:password@host:3306/database, or \"stdout:\"")
 	check(len(c.Tables) > 0, "tables is empty; list at least one, such as APP.ORDERS")
+	named := map[[2]string]bool{}
 	for i, t := range c.Tables {
 		entry := fmt.Sprintf("tables[%d]", i)
 		check(t.Name.String() != "", entry+" has no name")
 		check(t.Target == "" || !t.Name.Wild(), entry+" has a target, so its name cannot have a *")
 		check(len(t.Columns) == 0 || len(t.ExcludeColumns) == 0, entry+" has both columns and exclude_columns; keep one")
+		check(t.Target == "" || targetPattern.MatchString(t.Target), entry+" needs a target of the form TABLE or SCHEMA.TABLE")
+		owner, table := t.Name.Like()
+		check(!named[[2]string{owner, table}], entry+" has the name of an earlier entry, which hides its options; merge the two")
+		named[[2]string{owner, table}] = true
+	}
+	for i, p := range c.ExcludeTables {
+		check(p.String() != "", fmt.Sprintf("exclude_tables[%d] is empty", i))
 	}
 	for i, s := range c.Schemas {
 		check(s.Source != "" && s.Target != "", fmt.Sprintf("schemas[%d] needs both source and target", i))

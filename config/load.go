@@ -3,14 +3,12 @@ package config
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/go-viper/mapstructure/v2"
 	"github.com/spf13/viper"
 
@@ -24,27 +22,34 @@ const DefaultFile = "redotap.yaml"
 func Load(path string) (*Config, error) {
 	file := cmp.Or(path, DefaultFile)
 	v := viper.New()
-	v.SetConfigFile(file)
-	v.SetConfigType("yaml")
 	v.SetEnvPrefix("REDOTAP")
 	v.SetEnvKeyReplacer(strings.NewReplacer(".", "_"))
 	known := keys(reflect.TypeFor[Config](), "")
 	for _, key := range known {
 		v.MustBindEnv(key)
 	}
-	if err := v.ReadInConfig(); err != nil && (path != "" || !errors.Is(err, fs.ErrNotExist) || !v.IsSet("source.url")) {
+	settings, err := readYAML(file)
+	if err == nil {
+		err = v.MergeConfigMap(settings)
+	}
+	if err != nil && (path != "" || !errors.Is(err, fs.ErrNotExist) || !v.IsSet("source.url")) {
 		return nil, fault.Usage.Errorf("read %s: %w", file, err)
 	}
 
 	c := &Config{Name: "redotap", StateDir: "state", Source: Source{StallTimeout: 10 * time.Minute}}
 	var seen mapstructure.Metadata
-	err := v.Unmarshal(c, func(d *mapstructure.DecoderConfig) {
+	err = v.Unmarshal(c, func(d *mapstructure.DecoderConfig) {
 		d.Metadata = &seen
 		d.DecodeHook = mapstructure.ComposeDecodeHookFunc(
 			shorthand, mapstructure.TextUnmarshallerHookFunc(), mapstructure.StringToTimeDurationHookFunc())
 	})
+	err = cmp.Or(errors.Unwrap(err), err) // the faults, without the decoder's preamble
+	// Viper passes on no key that lacks a value, so the decoder cannot report those.
+	unknown := slices.DeleteFunc(v.AllKeys(), func(key string) bool {
+		return v.Get(key) != nil || slices.Contains(known, key) || slices.Contains(sections(known), key)
+	})
 	if err == nil {
-		err = unknownKeys(seen.Unused, known)
+		err = unknownKeys(append(unknown, seen.Unused...), known)
 	}
 	if err == nil {
 		err = c.complete()
@@ -55,7 +60,8 @@ func Load(path string) (*Config, error) {
 	return c, nil
 }
 
-// shorthand lets a string stand for a table entry with only a name, or for a comma-separated list.
+// shorthand lets a string stand for a table entry with only a name, or for a comma-separated list,
+// and takes the truth values of older YAML.
 func shorthand(from, to reflect.Value) (any, error) {
 	switch {
 	case from.Kind() != reflect.String:
@@ -64,46 +70,9 @@ func shorthand(from, to reflect.Value) (any, error) {
 		return map[string]string{"name": from.String()}, nil
 	case to.Kind() == reflect.Slice:
 		return strings.Split(from.String(), ","), nil
+	case to.Kind() == reflect.Bool:
+		older := map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false"}
+		return cmp.Or(older[strings.ToLower(from.String())], from.String()), nil
 	}
 	return from.Interface(), nil
-}
-
-// keys lists the settings of a struct, such as source.url.
-func keys(t reflect.Type, prefix string) (all []string) {
-	for field := range t.Fields() {
-		switch name := field.Tag.Get("mapstructure"); {
-		case name == ",squash":
-			all = append(all, keys(field.Type, prefix)...)
-		case field.Type.Kind() == reflect.Struct && field.Type.Field(0).Tag != "":
-			all = append(all, keys(field.Type, prefix+name+".")...)
-		default:
-			all = append(all, prefix+name)
-		}
-	}
-	return all
-}
-
-func unknownKeys(unknown, known []string) error {
-	slices.Sort(unknown)
-	var faults []error
-	for _, key := range unknown {
-		candidates := slices.Clone(known)
-		if entry, _, inList := strings.Cut(key, "]."); inList && strings.HasPrefix(key, "tables") {
-			candidates = keys(reflect.TypeFor[Table](), entry+"].")
-		} else if inList {
-			candidates = keys(reflect.TypeFor[Schema](), entry+"].")
-		}
-		for _, k := range known { // a misspelt section
-			if section, _, ok := strings.Cut(k, "."); ok {
-				candidates = append(candidates, section)
-			}
-		}
-		last := func(key string) string { return key[strings.LastIndexByte(key, '.')+1:] }
-		distance := func(candidate string) int { // the right word in the wrong section is close too
-			return min(levenshtein.ComputeDistance(key, candidate), 1+levenshtein.ComputeDistance(last(key), last(candidate)))
-		}
-		nearest := slices.MinFunc(candidates, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
-		faults = append(faults, fmt.Errorf("unknown key %s; did you mean %s?", key, nearest))
-	}
-	return errors.Join(faults...)
 }
