@@ -20,7 +20,7 @@ import (
 // driver in the daemon's process, so its time and memory are part of Cost.
 type damengReport struct {
 	Cost cost
-	Rows []change.Row
+	Rows []oraclesim.Row
 }
 
 func (b *bench) damengTarget(s *source, dir string) (*target, error) {
@@ -44,22 +44,13 @@ func (b *bench) damengTarget(s *source, dir string) (*target, error) {
 		report.Cost.servers = whole.servers
 		return report.Cost, err
 	}
-	t.read = func() (d digest, _ error) {
-		row := oraclesim.Row{}
-		for _, values := range report.Rows {
-			for i, v := range values {
-				row[names[i]] = oraclesim.Value{Text: v.Data, Null: v.State == change.Null}
-			}
-			d.add(hashRow(row))
-		}
-		return d, nil
-	}
+	t.read = func() (digest, error) { return digestRows(report.Rows), nil }
 	return t, nil
 }
 
 // damengMain is redotap with the stand-in linked. It takes the report's path, the
 // table's columns, and then redotap's own arguments.
-func damengMain(args []string) (err error) {
+func damengMain(args []string) error {
 	began, server := time.Now(), dmsim.New(dmsim.Settings{})
 	if err := os.Setenv("REDOTAP_SINK_URL", server.URL().String()); err != nil {
 		return err
@@ -73,8 +64,16 @@ func damengMain(args []string) (err error) {
 	for name := range strings.SplitSeq(args[1], ",") {
 		layout.Columns = append(layout.Columns, change.Column{Name: name})
 	}
-	if report.Rows, err = server.Rows(layout); err != nil {
+	rows, err := server.Rows(layout)
+	if err != nil {
 		return err
+	}
+	for _, values := range rows {
+		row := oraclesim.Row{}
+		for i, v := range values {
+			row[layout.Columns[i].Name] = oraclesim.Value{Text: v.Data, Null: v.State == change.Null}
+		}
+		report.Rows = append(report.Rows, row)
 	}
 	file, err := os.Create(args[0])
 	if err != nil {
