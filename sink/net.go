@@ -100,6 +100,7 @@ func (n *Net) agrees(t *change.Table, before change.Row) bool {
 }
 
 // SameCommit reports whether a and b are one transaction, or both nil.
+// After a restart a split transaction has no SCN until its commit is read again.
 func SameCommit(a, b *change.Commit) bool {
-	return a == b || a != nil && b != nil && a.XID == b.XID && a.SCN == b.SCN
+	return a == b || a != nil && b != nil && a.XID == b.XID && (a.SCN == b.SCN || a.SCN == 0 || b.SCN == 0)
 }
