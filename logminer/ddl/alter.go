@@ -21,10 +21,10 @@ var (
 		"DEFAULT COLLATION", "MODIFY LOB (", "ADD CLUSTERING BY", "MODIFY CLUSTERING BY", "DROP CLUSTERING",
 		"DROP SUPPLEMENTAL LOG", // a row that then lacks its key stops by itself
 	}
-	// partitionWords begin statements that rearrange partitions and keep every row.
+	// partitionWords begin statements that keep every partition and row.
 	partitionWords = []string{
 		"ADD PARTITION", "ADD SUBPARTITION", "MODIFY PARTITION", "MODIFY SUBPARTITION", "MODIFY DEFAULT ATTRIBUTES",
-		"RENAME PARTITION", "RENAME SUBPARTITION", "SPLIT", "MERGE", "SET INTERVAL", "SET PARTITIONING", "SET STORE IN",
+		"RENAME PARTITION", "RENAME SUBPARTITION", "SET INTERVAL", "SET PARTITIONING", "SET STORE IN",
 		"SET SUBPARTITION TEMPLATE",
 	}
 	// columnClauses can follow a column's definition, and otherClauses anything else.
@@ -42,6 +42,8 @@ func (s Statement) Altered(l Layout) (Layout, Fills, error) {
 		return Layout{}, nil, errors.New("it filters the rows that it moves, which removes the others without logging them")
 	case t.at("MODIFY PARTITION BY", "MODIFY NONPARTITIONED"):
 		return Layout{}, nil, errors.New("it changes how the table is partitioned")
+	case t.at("SPLIT", "MERGE", "COALESCE PARTITION", "COALESCE SUBPARTITION"):
+		return Layout{}, nil, errors.New("it replaces partitions, whose earlier redo LogMiner may no longer tie to the table")
 	case t.at("ILM"), l.Partitioned && t.at(partitionWords...), l.IndexOrganized && t.at("ADD OVERFLOW", "OVERFLOW"):
 		return l, fills, nil
 	}

@@ -186,7 +186,6 @@ var harmless = []string{
 	"modify lob (c) (shrink space)", "modify (name default sysdate, twice invisible)", "modify id drop identity",
 	"modify name annotations (add hidden)", "add clustering by linear order (name)",
 	"add partition p values less than (9)", "modify partition p add values ('x')", "modify partition p drop values ('x')",
-	"split partition p at (5) into (partition a, partition b)", "merge partitions a, b into partition c",
 	"set interval (numtoyminterval(1, 'month'))", "rename partition p to q", "move partition p compress",
 }
 
@@ -199,6 +198,8 @@ func TestHarmlessAlterLeavesTheLayout(t *testing.T) {
 }
 
 var refusals = map[string]string{
+	"split partition p at (5)":                           "replaces partitions",
+	"coalesce partition":                                 "replaces partitions",
 	"drop partition p":                                   "drops a partition",
 	"drop subpartitions a, b":                            "drops a partition",
 	"truncate partition p":                               "truncates a partition",
