@@ -71,7 +71,10 @@ func (ts tables) Layout(_ change.ObjectID, name change.Name, _ change.SCN) (*log
 
 func (f *file) tables() (tables, error) {
 	ts := tables{}
-	for _, t := range f.Tables {
+	for n, t := range f.Tables {
+		if t.Owner == "" || t.Name == "" {
+			return nil, fmt.Errorf("table %d needs both an owner and a name", n+1)
+		}
 		table := &change.Table{Name: change.Name{Owner: t.Owner, Table: t.Name}, Width: len(t.Columns)}
 		layout := &logminer.Layout{Parser: redo.Parser{Table: table, Locale: datum.Locale{Zone: "+00:00"}}}
 		for i, column := range t.Columns {

@@ -73,6 +73,7 @@ func TestCasesGiveTheirExpectedChanges(t *testing.T) {
 func TestBrokenFileIsAUsageFault(t *testing.T) {
 	const table = `{"owner": "A", "name": "T", "key": ["ID"], "columns": [{"name": "ID", "type": "NUMBER"}]}`
 	for text, want := range map[string]string{
+		`{"tables": [{"owner": "A"}], "rows": []}`: "table 1 needs",
 		``:                  "not a case file",
 		`{"rows": []}`:      `"tables"`,
 		"{\n\"rows\": [,]}": "line 2",

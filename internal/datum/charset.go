@@ -105,8 +105,9 @@ func (g gb18030) decode(raw string) (string, bool) {
 		return text, true
 	}
 	var text strings.Builder
-	for size := 0; raw != ""; raw = raw[size:] {
-		if size = 1; raw[0] > 0x80 && len(raw) >= 4 && raw[1]-'0' <= 9 {
+	for raw != "" {
+		size := 1
+		if raw[0] > 0x80 && len(raw) >= 4 && raw[1]-'0' <= 9 {
 			size = 4
 		} else if raw[0] > 0x80 && len(raw) >= 2 {
 			size = 2
@@ -119,6 +120,7 @@ func (g gb18030) decode(raw string) (string, bool) {
 			return "", false
 		}
 		text.WriteString(char)
+		raw = raw[size:]
 	}
 	return text.String(), true
 }

@@ -28,7 +28,7 @@ var be = binary.BigEndian
 // FromStorage converts a value in Oracle's storage format, which is what redo
 // holds when the dictionary no longer matches it.
 func (l Locale) FromStorage(c *change.Column, b []byte) (text string, err error) {
-	ok := false
+	var ok bool
 	switch c.Type {
 	case change.Raw:
 		return string(b), nil
