@@ -52,6 +52,13 @@ func (c *conn) Close() error {
 	return nil
 }
 
+// ResetSession keeps a pool from handing out a connection that has been cut.
+func (c *conn) ResetSession(context.Context) error {
+	c.session.mu.Lock()
+	defer c.session.mu.Unlock()
+	return pick(c.session.ended, driver.ErrBadConn, nil)
+}
+
 func (c *conn) Begin() (driver.Tx, error) { return c.BeginTx(context.Background(), driver.TxOptions{}) }
 
 func (c *conn) BeginTx(_ context.Context, opts driver.TxOptions) (driver.Tx, error) {

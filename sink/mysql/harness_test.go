@@ -3,11 +3,9 @@
 package mysql
 
 import (
-	"context"
 	"database/sql"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,6 +21,7 @@ import (
 	"redotap/offsets"
 	"redotap/sink"
 	"redotap/sink/sqlcore"
+	"redotap/test/conformance"
 	"redotap/test/servers"
 )
 
@@ -32,13 +31,12 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 type rig struct {
 	testing.TB
 	sink.Replica
-	db     *servers.Database
-	url    *url.URL
-	waits  timing
-	source sink.Source
-	logs   *observer.ObservedLogs
-	state  offsets.Records
-	scn    change.SCN
+	db    *servers.Database
+	url   *url.URL
+	waits timing
+	logs  *observer.ObservedLogs
+	state offsets.Records
+	scn   change.SCN
 }
 
 // onBoth runs a test on MySQL and MariaDB, with a sink that leads.
@@ -82,7 +80,7 @@ func (r *rig) open() {
 	r.Helper()
 	r.close()
 	core, logs := observer.New(zap.DebugLevel)
-	replica, err := open(r.Context(), r.url, sqlcore.Options{Pipeline: "p", Log: zap.New(core), Source: r.source}, r.waits)
+	replica, err := open(r.Context(), r.url, sqlcore.Options{Pipeline: "p", Log: zap.New(core)}, r.waits)
 	r.must(err)
 	r.Replica, r.logs = replica, logs
 }
@@ -159,17 +157,9 @@ func (r *rig) expect(query string, want ...string) {
 	}
 }
 
-// fails checks an error's kind and words. Tests put "secret" in values, and no error may repeat it.
 func (r *rig) fails(err error, kind fault.Kind, words ...string) {
 	r.Helper()
-	if err == nil || fault.KindOf(err) != kind || strings.Contains(err.Error(), "secret") {
-		r.Fatalf("got kind %d, want %d and no value: %v", fault.KindOf(err), kind, err)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			r.Errorf("%q is missing from: %v", word, err)
-		}
-	}
+	conformance.Fails(r, err, kind, words...)
 }
 
 func (r *rig) eventually(what string, happened func() bool) {
@@ -193,52 +183,8 @@ func (r *rig) user(privileges string) {
 
 const ordinaryPrivileges = "SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP, INDEX"
 
-type sourceFunc func(*change.Change) (change.Row, error)
-
-func (f sourceFunc) Row(_ context.Context, c *change.Change) (change.Row, error) { return f(c) }
-
-// table returns APP.T, whose key is its first few columns. Columns without an ID get their place.
-func table(keys int, columns ...change.Column) *change.Table {
-	t := &change.Table{Name: change.Name{Owner: "APP", Table: "T"}, Target: change.Name{Table: "T"}, Columns: slices.Clone(columns)}
-	for i := range columns {
-		if columns[i].ID == 0 {
-			t.Columns[i].ID = change.ColumnID(i + 1)
-		}
-		if i < keys {
-			t.Key = append(t.Key, i)
-		}
-	}
-	return t
-}
-
-// images is the table T(ID, NAME, IMG).
-func images() *change.Table { return table(1, integer("ID"), text("NAME", 20), blob("IMG")) }
-
-func insert(t *change.Table, id change.RowID, after ...string) change.Change {
-	return change.Change{Op: change.Insert, Table: t, RowID: id, After: row(after...)}
-}
-
-func update(t *change.Table, id change.RowID, before, after change.Row) change.Change {
-	return change.Change{Op: change.Update, Table: t, RowID: id, Before: before, After: after}
-}
-
-func remove(t *change.Table, id change.RowID, before ...string) change.Change {
-	return change.Change{Op: change.Delete, Table: t, RowID: id, Before: row(before...)}
-}
-
-// row reads "?" as Unavailable and "NULL" as Null.
-func row(values ...string) change.Row {
-	image := make(change.Row, len(values))
-	for i, v := range values {
-		switch v {
-		case "?":
-		case "NULL":
-			image[i].State = change.Null
-		default:
-			image[i] = change.Of(v)
-		}
-	}
-	return image
-}
-
-func blob(name string) change.Column { return change.Column{Name: name, Type: change.Blob} }
+var (
+	table, images, blob    = conformance.Table, conformance.Images, conformance.Blob
+	insert, update, remove = conformance.Insert, conformance.Update, conformance.Delete
+	row                    = conformance.Row
+)

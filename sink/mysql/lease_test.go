@@ -5,18 +5,15 @@ package mysql
 import (
 	"database/sql"
 	"fmt"
-	"io"
-	"net"
 	"net/url"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"redotap/internal/change"
 	"redotap/internal/fault"
 	"redotap/sink/sqlcore"
+	"redotap/test/conformance"
 	"redotap/test/servers"
 )
 
@@ -40,50 +37,6 @@ func (r *rig) awaitLockWait() {
 	r.eventually("a lock wait", func() bool {
 		return len(r.query("SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND time >= 1 AND info LIKE 'UPDATE%'")) > 0
 	})
-}
-
-// relay forwards a sink's connections. While frozen, the server hears nothing from
-// the sink, which is all that it sees of a paused process.
-func (r *rig) relay() (frozen *atomic.Bool) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	r.must(err)
-	server, u := r.url.Host, *r.url
-	u.Host, frozen = listener.Addr().String(), new(atomic.Bool)
-	r.url = &u
-	var running sync.WaitGroup
-	forward := func(to, from net.Conn) {
-		defer to.Close()
-		buffer := make([]byte, 32<<10)
-		for err := error(nil); err == nil; {
-			var n int
-			n, err = from.Read(buffer)
-			for frozen.Load() {
-				time.Sleep(5 * time.Millisecond)
-			}
-			if _, failed := to.Write(buffer[:n]); failed != nil {
-				err = io.EOF
-			}
-		}
-	}
-	running.Go(func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			if upstream, err := net.Dial("tcp", server); err == nil {
-				running.Go(func() { forward(client, upstream) })
-				running.Go(func() { forward(upstream, client) })
-			}
-		}
-	})
-	r.Cleanup(func() {
-		frozen.Store(false)
-		r.close()
-		listener.Close()
-		running.Wait()
-	})
-	return frozen
 }
 
 func rename(T *change.Table, id, to string) change.Change {
@@ -125,7 +78,9 @@ func TestPausedLeaderIsReplacedInMidTransactionAndCommitsNothing(t *testing.T) {
 		r.user(ordinaryPrivileges)
 		r.waits.lease = 3 * time.Second
 		standby := r.another()
-		frozen := r.relay()
+		wire, relayed := new(conformance.Wire), *r.url
+		relayed.Host, r.url = wire.Relay(r, r.url.Host), &relayed
+		defer r.close()
 		r.restart()
 		T := images()
 		r.apply(insert(T, "", "1", "a", "x"), insert(T, "", "2", "a", "x"))
@@ -133,7 +88,8 @@ func TestPausedLeaderIsReplacedInMidTransactionAndCommitsNothing(t *testing.T) {
 		applied := background(func() error { return r.try(remove(T, "", "2", "?", "?"), rename(T, "1", "old")) })
 		r.awaitLockWait()
 
-		frozen.Store(true)
+		resume := wire.Pause()
+		defer resume()
 		start := time.Now()
 		standby.restart()
 		if took := time.Since(start); took > r.waits.lease+2*time.Second {
@@ -141,21 +97,10 @@ func TestPausedLeaderIsReplacedInMidTransactionAndCommitsNothing(t *testing.T) {
 		}
 		r.must(blocker.Rollback())
 		standby.apply(rename(T, "2", "new"))
-		frozen.Store(false)
+		resume()
 		r.fails(<-applied, fault.Transient)
 		r.fails(r.try(change.Change{Op: change.Truncate, Table: T}), fault.Transient)
 		r.expect("SELECT ID, NAME FROM T", "1|a", "2|new")
-	})
-}
-
-func TestWriterOfAnEarlierTermIsFencedOff(t *testing.T) {
-	onBoth(t, func(r *rig) {
-		T := images()
-		r.apply(insert(T, "", "1", "a", "x"))
-		r.exec("UPDATE _redotap_checkpoint SET term = term + 1")
-		r.fails(r.try(rename(T, "1", "b")), fault.Transient, "fenced")
-		r.fails(r.try(change.Change{Op: change.Truncate, Table: T}), fault.Transient, "fenced")
-		r.expect("SELECT ID, NAME FROM T", "1|a")
 	})
 }
 

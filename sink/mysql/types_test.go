@@ -10,15 +10,10 @@ import (
 
 	"redotap/internal/change"
 	"redotap/sink/sqlcore"
+	"redotap/test/conformance"
 )
 
-func integer(name string) change.Column {
-	return change.Column{Name: name, Type: change.Number, Precision: 9}
-}
-
-func text(name string, length int) change.Column {
-	return change.Column{Name: name, Type: change.Varchar, Length: length}
-}
+var integer, text = conformance.Integer, conformance.Text
 
 func TestCreatedTypes(t *testing.T) {
 	for want, column := range map[string]change.Column{

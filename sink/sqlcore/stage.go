@@ -106,7 +106,7 @@ func (w *writer) loadParked(ctx context.Context, run *sink.Run) error {
 		}
 	}
 	s := w.stageOf(w.target)
-	for chunk := range slices.Chunk(slices.Collect(maps.Keys(digests)), rowsPerWrite) {
+	for chunk := range slices.Chunk(slices.Sorted(maps.Keys(digests)), rowsPerWrite) {
 		query := fmt.Sprintf("SELECT %s FROM %s WHERE %s IN (%s)",
 			w.list("", s.parked), w.qualify(s.Name), w.list("", s.digest), strings.Join(chunk, ","))
 		err := w.session.Query(ctx, query, func(rows Row) error {
