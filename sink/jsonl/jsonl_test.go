@@ -205,6 +205,7 @@ func TestStandbyWaitsForTheLeader(t *testing.T) {
 			leader.Close()
 		}()
 		r.lead(1)
+		synctest.Wait()
 		if logs.Len() != 1 {
 			t.Errorf("logged %v", logs.All())
 		}
