@@ -122,7 +122,7 @@ func (r *Resolver) doubt(c *change.Change) {
 		v, column := &c.After[i], &c.Table.Columns[i]
 		switch v.State {
 		case change.Unavailable:
-			if c.Op == change.Insert || column.Logged() && r.Whole || !column.Logged() && unsettled {
+			if c.Op == change.Insert || column.Logged() && r.Whole || unsettled {
 				v.State = change.Stale
 			}
 		case change.Known, change.Empty:
