@@ -38,8 +38,7 @@ func TestDDLReachesTheSinkInOrder(t *testing.T) {
 							s.catchUp()
 						}
 					}
-					s.exec("UPDATE t SET id = 51 WHERE id = 50")
-					s.commit()
+					s.commit("UPDATE t SET id = 51 WHERE id = 50")
 					s.catchUp()
 					s.assertInStep()
 				})

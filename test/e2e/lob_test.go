@@ -35,8 +35,8 @@ func TestPartialEditsGiveTheWholeValue(t *testing.T) {
 		value       any
 	}{{"BLOB", "HEXTORAW('00ff27')", picture(100_000)}, {"CLOB", "'a''水'", prose(100_000)}, {"NCLOB", "N'a''水'", prose(100_000)}} {
 		for name, shape := range lobShapes {
-			play := onFile // the odder shapes are behind it before a sink sees the value
-			if shape.switches == (switches{}) {
+			play := onFile // sinks see no difference between shapes, or between CLOB and NCLOB
+			if shape.switches == (switches{}) && kind.name != "NCLOB" {
 				play = onEverySink
 			}
 			t.Run(kind.name+" "+name, func(t *testing.T) {

@@ -122,7 +122,7 @@ func TestStandbyTakesOverFromAKilledOrPausedLeader(t *testing.T) {
 func TestTransactionOfAHundredThousandRowsIsNeverSeenInPart(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, database{}, servers.MySQL(t).NewDatabase(t))
-	s.commit(createPlain)
+	s.begin(createPlain)
 	p := s.lead()
 	s.commit(insertRows("t", 1, 100_000))
 	p.await("the rows", func() bool {
@@ -135,25 +135,25 @@ func TestTransactionOfAHundredThousandRowsIsNeverSeenInPart(t *testing.T) {
 }
 
 func TestLargerKeyShiftGoesInStepsAndSurvivesAKill(t *testing.T) {
-	onServers(t, database{}, func(s *scene) {
-		s.begin(createPlain, insertRows("t", 1, 100_001))
-		// A reader's lock on a late row holds the daemon in the middle of the shift.
-		reader, err := s.mysql.BeginTx(s.t.Context(), &sql.TxOptions{Isolation: sql.LevelReadCommitted})
-		check(s.t, err)
-		var name string
-		check(s.t, reader.QueryRow("SELECT NAME FROM T WHERE ID = 45000 FOR UPDATE").Scan(&name))
-		p := s.lead()
-		from := s.sim.SCN()
-		s.commit("UPDATE t SET id = id + 1")
-		p.await("three steps", func() bool { return s.scalar("SELECT COUNT(*) FROM T WHERE ID = 30000 AND NAME = 'row 29999'") == "1" })
-		p.Kill()
-		const split = "SELECT COALESCE(split_xid, 'none') FROM _redotap_checkpoint WHERE record = ''"
-		assertEqual(s.t, "the transaction under way", s.scalar(split), s.xidAfter(from))
-		check(s.t, reader.Rollback())
-		s.lead().keepUp()
-		assertEqual(s.t, "the transaction under way at the end", s.scalar(split), "none")
-		assertEqual(s.t, "rows, and shifted ones", s.scalar("SELECT CONCAT(COUNT(*), ' ', SUM(NAME = CONCAT('row ', ID - 1))) FROM T"), "100001 100001")
-	})
+	t.Parallel()
+	s := newScene(t, database{}, servers.MySQL(t).NewDatabase(t))
+	s.begin(createPlain, insertRows("t", 1, 100_001))
+	// A reader's lock on a late row holds the daemon in the middle of the shift.
+	reader, err := s.mysql.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelReadCommitted})
+	check(t, err)
+	var name string
+	check(t, reader.QueryRow("SELECT NAME FROM T WHERE ID = 45000 FOR UPDATE").Scan(&name))
+	p := s.lead()
+	from := s.sim.SCN()
+	s.commit("UPDATE t SET id = id + 1")
+	p.await("three steps", func() bool { return s.scalar("SELECT COUNT(*) FROM T WHERE ID = 30000 AND NAME = 'row 29999'") == "1" })
+	p.Kill()
+	const split = "SELECT COALESCE(split_xid, 'none') FROM _redotap_checkpoint WHERE record = ''"
+	assertEqual(t, "the transaction under way", s.scalar(split), s.xidAfter(from))
+	check(t, reader.Rollback())
+	s.lead().keepUp()
+	assertEqual(t, "the transaction under way at the end", s.scalar(split), "none")
+	assertEqual(t, "rows, and shifted ones", s.scalar("SELECT CONCAT(COUNT(*), ' ', SUM(NAME = CONCAT('row ', ID - 1))) FROM T"), "100001 100001")
 }
 
 func TestValueThatTheTargetCannotHoldStopsWithTheLineThatLetsItIn(t *testing.T) {
@@ -210,18 +210,17 @@ func TestDDLSurvivesAKillBeforeItsCheckpoint(t *testing.T) {
 				s.begin(createImage, insertRows("t", 1, 3))
 				// The target runs the DDL, and then refuses the checkpoint that follows it.
 				s.mysql.MustExec(s.t, fmt.Sprintf(`CREATE TRIGGER refuse BEFORE UPDATE ON _redotap_checkpoint FOR EACH ROW
-					IF NEW.scn > %d THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'cut off'; END IF`, s.commitOf(followedDDL[name][0])-1))
+					IF NEW.scn > %d THEN SIGNAL SQLSTATE '45000'; END IF`, s.commitOf(followedDDL[name][0])-1))
 				s.commit(followedDDL[name][1:]...)
 				s.commit("INSERT INTO t (id) VALUES (50)")
 				s.listen()
-				const shape = `SELECT CONCAT(GROUP_CONCAT(table_name, column_name, column_type), (SELECT COUNT(*) FROM %s))
-					FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = 'T'`
-				before := s.scalar(fmt.Sprintf(shape, "T"))
+				const columns = `SELECT GROUP_CONCAT(table_name, column_name, column_type ORDER BY table_name, column_name)
+					FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name LIKE 'T%'`
+				before := s.scalar(columns)
 				p := s.spawn("run")
-				await(s.t, "the refusal", func() bool { return strings.Contains(p.Log.String(), "cut off") })
+				await(s.t, "the trigger's error", func() bool { return strings.Contains(p.Log.String(), "error 1644") })
 				p.Kill()
-				var after string
-				if err := s.mysql.QueryRow(fmt.Sprintf(shape, "T")).Scan(&after); err == nil && after == before && name != "truncate" {
+				if name != "truncate" && s.scalar(columns) == before { // a truncation may be rolled back with its checkpoint
 					s.t.Fatal("the target did not run the DDL")
 				}
 				s.mysql.MustExec(s.t, "DROP TRIGGER refuse")

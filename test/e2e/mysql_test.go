@@ -19,19 +19,25 @@ func TestUntouchedLOBCostsTheSourceNothing(t *testing.T) {
 	})
 }
 
-func TestFiftyMegabyteLOBNeedsMaxAllowedPacketRaised(t *testing.T) {
+func TestServerWithAwkwardSettings(t *testing.T) {
 	t.Parallel()
-	server := servers.StartPrivate(t, "--max-allowed-packet=16M", "--skip-log-bin")
-	s := newScene(t, database{LOBWriteSize: 32000}, server.NewDatabase(t))
-	s.begin(createImage)
-	s.exec("INSERT INTO t VALUES (1, 'large', :1)", picture(50<<20))
-	s.commit()
-	s.runOnce().is(stopped, "IMG", "max_allowed_packet", "redotap skip")
-	s.assertRows("T")
-	s.mysql.MustExec(t, "SET GLOBAL max_allowed_packet = 64 << 20")
-	s.mysql.SetMaxIdleConns(0) // a connection keeps its old limit
-	s.catchUp()
-	s.assertTables("T")
+	server := servers.StartPrivate(t, "--max-allowed-packet=16M", "--default-time-zone=+09:00", "--sql-mode=",
+		"--character-set-server=latin1", "--skip-log-bin")
+	t.Run("its time zone and character set change no value", func(t *testing.T) {
+		newScene(t, database{}, server.NewDatabase(t)).assertExact(scalars("é水🙂"))
+	})
+	t.Run("a 50 MB LOB stops until max_allowed_packet is raised", func(t *testing.T) {
+		s := newScene(t, database{LOBWriteSize: 32000}, server.NewDatabase(t))
+		s.begin(createImage)
+		s.exec("INSERT INTO t VALUES (1, 'large', :1)", picture(50<<20))
+		s.commit()
+		s.runOnce().is(stopped, "IMG", "max_allowed_packet", "redotap skip")
+		s.assertRows("T")
+		s.mysql.MustExec(t, "SET GLOBAL max_allowed_packet = 67108864")
+		s.mysql.SetMaxIdleConns(0) // a connection keeps its old limit
+		s.catchUp()
+		s.assertTables("T")
+	})
 }
 
 func TestSkipPassesOverOneChangeAndSnapshotRepairs(t *testing.T) {
@@ -78,6 +84,7 @@ func TestFirstStartDoesNotEmptyAFilledTarget(t *testing.T) {
 				s.mysql.MustExec(s.t, "CREATE TABLE T (ID INT PRIMARY KEY)", "INSERT INTO T VALUES (1)")
 				loaded := s.nextSCN()
 				s.commit("INSERT INTO t VALUES (2)")
+				s.runOnce().is(stopped, "already has rows")
 				stop := s.runOnce().is(stopped, "already has rows", "--start-scn")
 				if s.assertRows("T", `ID="1"`); way == "snapshot" {
 					s.snapshotAsAdvised(stop)
@@ -143,10 +150,4 @@ func TestRenamedTableRenamesItsTargetAndStaysCaptured(t *testing.T) {
 			s.assertTables("PEOPLE")
 		}
 	})
-}
-
-func TestTimeZoneOfTheTargetChangesNothing(t *testing.T) {
-	t.Parallel()
-	server := servers.StartPrivate(t, "--default-time-zone=+09:00", "--sql-mode=", "--character-set-server=latin1")
-	newScene(t, database{}, server.NewDatabase(t)).assertExact(scalars("é水🙂"))
 }

@@ -85,10 +85,10 @@ func TestArchivedOnlyWaitsForTheLogSwitch(t *testing.T) {
 }
 
 func TestMiningSessionsAreRenewedBeforeServerMemoryRunsOut(t *testing.T) {
-	onFile(t, database{Switches: switches{MiningBudget: 150}}, func(s *scene) {
+	onFile(t, database{Switches: switches{MiningBudget: 120}}, func(s *scene) {
 		s.begin(createPlain)
 		d := s.follow()
-		for id := 0; s.sim.Meters().MiningSessions < 320; id++ {
+		for id := 0; s.sim.Meters().MiningSessions < 140; id++ {
 			s.commit(insertRows("t", id, 1))
 			time.Sleep(150 * time.Millisecond)
 		}

@@ -118,8 +118,9 @@ func TestStartFlagLeftInPlaceRewindsOnlyOnce(t *testing.T) {
 }
 
 func TestStartTimeIsReadInItsOwnZone(t *testing.T) {
-	onFile(t, database{ServerZone: 8 * time.Hour, Switches: switches{Heartbeat: time.Second}}, func(s *scene) {
+	onFile(t, database{ServerZone: 8 * time.Hour}, func(s *scene) {
 		s.commit(createPlain, insertRows("t", 1, 1))
+		s.commit(createOther) // a time maps to the SCN that was current, which must not be that commit's
 		time.Sleep(time.Minute)
 		s.since = s.sim.SCN()
 		start := time.Now().In(time.FixedZone("", -5*3600))
