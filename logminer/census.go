@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"redotap/internal/change"
-	"redotap/internal/fault"
 )
 
 // settleTime is how long a commit is given to reach the disk after it is numbered.
@@ -62,13 +61,11 @@ func (m *Miner) censusMatters() bool {
 // settle acts on the census after a complete pass. ripe says that it was so when the pass began.
 func (m *Miner) settle(w *window, ripe bool) error {
 	for _, e := range m.entries() {
-		if !e.vanished || !e.followed {
+		if e.Pending = e.Pending || e.followed && e.Started; !e.vanished || !e.followed {
 			continue
 		}
-		if !e.spool.empty() && !e.Undoing {
-			return fault.Stop.Errorf("transaction %s changed captured tables and has ended, but LogMiner shows neither its COMMIT nor its ROLLBACK. "+
-				"Find out which it was. If it rolled back, or once its tables are copied again with redotap snapshot, run: redotap skip %s",
-				e.XID, change.Position{SCN: e.Start, XID: e.XID})
+		if !e.Undoing && !m.harmless(e) {
+			return unseenEnd(e)
 		}
 		m.drop(e)
 	}
@@ -77,7 +74,7 @@ func (m *Miner) settle(w *window, ripe bool) error {
 		return nil
 	}
 	for _, e := range m.absent() {
-		if e.Started && !e.Undoing && !m.skipped(change.Position{SCN: e.Start, XID: e.XID}) {
+		if e.Started && !e.Undoing && !m.skipped(e.position()) {
 			e.vanished, e.wanted = true, true // its rows will tell whether anything is lost
 		} else {
 			m.drop(e)

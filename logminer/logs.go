@@ -93,7 +93,11 @@ func (t *thread) cover(low, high change.SCN) (logs []logFile, _ *gap) {
 	if !t.open && t.last > 0 {
 		high = min(high, t.last-1)
 	}
-	if low = max(low, t.enabled); low > high || !t.open && t.last == 0 {
+	// A thread that is enabled again has older logs, and Oracle gives only the latest SCN.
+	if !slices.ContainsFunc(t.logs, func(l logFile) bool { return l.first < t.enabled && l.next > low }) {
+		low = max(low, t.enabled)
+	}
+	if low > high || !t.open && t.last == 0 {
 		return nil, nil
 	}
 	missing := &gap{thread: t.id, scn: low, resumes: endless}
@@ -206,7 +210,7 @@ const (
 )
 
 // windowEnd returns where the window that follows cursor should end, at or below limit.
-func (ts threads) windowEnd(cursor, limit change.SCN) change.SCN {
+func (ts threads) windowEnd(cursor, limit change.SCN, mostLogs int) change.SCN {
 	var ahead []logFile
 	for _, t := range ts {
 		for _, log := range t.logs {
@@ -218,7 +222,7 @@ func (ts threads) windowEnd(cursor, limit change.SCN) change.SCN {
 	slices.SortStableFunc(ahead, func(a, b logFile) int { return cmp.Compare(a.next, b.next) })
 	var bytes int64
 	for i, log := range ahead {
-		if bytes += log.bytes; i+1 >= windowLogs*len(ts) && bytes >= windowBytes || i+1 >= mostWindowLogs {
+		if bytes += log.bytes; i+1 >= windowLogs*len(ts) && bytes >= windowBytes || i+1 >= mostLogs {
 			return min(limit, log.next-1)
 		}
 	}

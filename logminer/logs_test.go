@@ -46,6 +46,7 @@ func TestLogsAreChosenBySequence(t *testing.T) {
 		"a thread that closed earlier":       {threads{main, closed(120, stream(2))}, 150, 160, "1/7"},
 		"a thread that closed in the window": {threads{main, closed(155, stream(2, "4:90-155"))}, 150, 160, "1/7 2/4"},
 		"a closed thread's missing last log": {threads{main, closed(155, after(3, stream(2)))}, 150, 160, "thread 2 sequence 4 is missing"},
+		"a thread enabled for a second time": {threads{main, enabled(155, stream(2, "4:90-152", "5:155"))}, 150, 160, "1/7 2/4 2/5"},
 		"a thread enabled in the window":     {threads{main, enabled(155, stream(2, "2:155"))}, 150, 160, "1/7 2/2"},
 	} {
 		logs, g := c.ts.cover(c.low, c.high)
@@ -62,7 +63,7 @@ func TestLogsAreChosenBySequence(t *testing.T) {
 func TestWindowsAreSizedByLogsNotBySCNs(t *testing.T) {
 	ts := threads{stream(1, "1:10-20", "2:20-9000000", "3:9000000-9000001", "4:9000001-9000002", "5:9000002-9000050", "6:9000050")}
 	for cursor, want := range map[change.SCN]change.SCN{10: 9000001, 19: 9000049, 9000000: 9000099} {
-		if got := ts.windowEnd(cursor, 9000099); got != want {
+		if got := ts.windowEnd(cursor, 9000099, mostWindowLogs); got != want {
 			t.Errorf("after %d: got %d, want %d", cursor, got, want)
 		}
 	}

@@ -34,7 +34,9 @@ type Options struct {
 	ArchivedOnly bool
 	// Skipped reports whether the operator gave up a whole transaction.
 	Skipped func(change.Position) bool
-	Log     *zap.Logger
+	// Setbacks counts the failures in a row so far. Each halves the first window, in case its size was the cause.
+	Setbacks int
+	Log      *zap.Logger
 }
 
 // Miner reads the redo window by window.
@@ -45,6 +47,7 @@ type Miner struct {
 	session      session
 	identity     offsets.Database
 	census       *census
+	mostLogs     int
 	// missed is the commit at which the last pass ended early, and hunt is set if its START is unknown.
 	missed *change.Position
 	hunt   *hunt
@@ -71,7 +74,7 @@ type Progress struct {
 func Connect(ctx context.Context, db *oracle.Database, o Options) (*Miner, error) {
 	m := &Miner{
 		tracker:      tracker{tables: o.Tables, dir: o.Dir, skipped: o.Skipped, slots: map[change.UndoSlot][]*entry{}},
-		ArchivedOnly: o.ArchivedOnly, log: o.Log, session: session{db: db, unreadable: map[string]bool{}},
+		ArchivedOnly: o.ArchivedOnly, log: o.Log, mostLogs: max(1, mostWindowLogs>>o.Setbacks), session: session{db: db, unreadable: map[string]bool{}},
 	}
 	return m, m.session.renew(ctx)
 }
@@ -86,6 +89,12 @@ func (m *Miner) Close() {
 
 // Resume carries on from a checkpoint, and deletes the spill files that it does not refer to.
 func (m *Miner) Resume(from offsets.Checkpoint) error {
+	st, err := m.session.status()
+	if err != nil {
+		return err
+	} else if st.identity != from.Database {
+		return otherDatabase(from.Database, st.identity)
+	}
 	m.identity, m.cursor = from.Database, from.Cursor
 	needed := map[string]bool{}
 	for _, open := range from.Open {
@@ -227,7 +236,7 @@ func (m *Miner) pass(ctx context.Context, h Handler) (Progress, error) {
 	if err := m.scan(w, h); err != nil {
 		return Progress{}, m.interrupted(w, err)
 	}
-	m.missed, m.hunt = nil, nil
+	m.missed, m.hunt, m.mostLogs = nil, nil, min(2*m.mostLogs, mostWindowLogs)
 	m.cursor.Advance(w.cursor(m.lastProcessedScn))
 	if w.sealed >= m.cursor.Guard {
 		if err := m.save(w.margin); err != nil {

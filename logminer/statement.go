@@ -115,7 +115,11 @@ func (g *grouper) add(r *Record) (err error) {
 		return g.end()
 	case g.layout == nil || r.Object != g.object || r.Table != g.name:
 		g.object, g.name = r.Object, r.Table
-		if g.layout, err = g.tables.Layout(r.Object, r.Table, g.commit); err != nil {
+		object := r.Object
+		if r.Op.dml() == 0 && !g.tables.Captures(object, change.Name{}) {
+			object = 0 // it may be the id of the LOB's own segment
+		}
+		if g.layout, err = g.tables.Layout(object, r.Table, g.commit); err != nil {
 			return err
 		}
 	}

@@ -234,7 +234,9 @@ func (t *tracker) commit(e *entry, row *Row, h Handler) error {
 		return nil
 	}
 	if !t.allRedo && t.cursor.Covers(commit) {
-		if e != nil {
+		if e != nil && e.Pending && commit.SCN >= t.cursor.Floor && !t.harmless(e) {
+			return unseenEnd(e)
+		} else if e != nil {
 			t.drop(e)
 		}
 		return nil
@@ -261,6 +263,18 @@ func (t *tracker) commit(e *entry, row *Row, h Handler) error {
 		return h.Delivered()
 	}
 	return nil
+}
+
+// harmless reports whether nothing is lost by forgetting a transaction whose end was missed.
+func (t *tracker) harmless(e *entry) bool {
+	return e.followed && e.spool.empty() || t.skipped(e.position())
+}
+
+func (e *entry) position() change.Position { return change.Position{SCN: e.Start, XID: e.XID} }
+
+func unseenEnd(e *entry) error {
+	return fault.Stop.Errorf("transaction %s has ended, but LogMiner showed neither its COMMIT nor its ROLLBACK in its place, and later commits are delivered. "+
+		"If it committed, copy its tables again with redotap snapshot. Then run: redotap skip %s", e.XID, e.position())
 }
 
 // endPass drops every row that was not saved: the next session to follow a transaction returns them again.

@@ -79,6 +79,7 @@ func (s *session) listLogs(ts threads, low change.SCN, archivedOnly bool) error 
 		}
 	}
 	for _, log := range online {
+		log.archived = log.next <= low // its archived copy is not listed, and no longer matters
 		ts.add(log)
 	}
 	return nil

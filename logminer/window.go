@@ -70,7 +70,7 @@ func (m *Miner) plan(st status) (*window, error) {
 	} else if ts.rac() { // one thread may be on disk further than another
 		limit = min(limit, max(ts.onDisk(), 1)-1)
 	}
-	w := &window{startScn: cursor.Guard, endScn: max(ts.windowEnd(cursor.Through, limit), cursor.Latest()), zone: st.zone, passed: cursor}
+	w := &window{startScn: cursor.Guard, endScn: max(ts.windowEnd(cursor.Through, limit, m.mostLogs), cursor.Latest()), zone: st.zone, passed: cursor}
 	w.tail = w.endScn >= limit
 	if _, g := ts.cover(w.startScn, w.endScn); g != nil {
 		if g.scn <= max(cursor.Latest()+1, cursor.Guard) || m.missed != nil && g.scn <= m.missed.SCN {

@@ -31,6 +31,8 @@ type Open struct {
 	Start change.SCN `json:"start"`
 	// Started says that its START row was seen. Until then Start is only a hint, or 0.
 	Started bool `json:"started,omitempty"`
+	// Pending says that a whole window showed it with no end, so it cannot have been delivered.
+	Pending bool `json:"pending,omitempty"`
 	// Its rows from SCN Next on come from a session that starts at or before From.
 	// The earlier ones are in Saved.
 	From  change.SCN `json:"from"`

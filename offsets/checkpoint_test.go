@@ -53,7 +53,7 @@ func TestCursorHandlesEachCommitOnce(t *testing.T) {
 // Users' sinks hold this text, so it must open in every later release.
 const format1 = `{"version":1,"data":{"database":{"dbid":7,"resetlogs":1,"pdb":"PDB1"},"cursor":{"floor":10,"through":18446744073709551000,` +
 	`"marks":[{"thread":1,"sequence":2,"block":3,"byte":4}],"extra":[{"scn":99,"slot":65537,"address":{"thread":2,"sequence":5,"block":6,"byte":7}}],"guard":90},` +
-	`"open":[{"xid":"10.19.648","start":20,"started":true,"from":40,"next":41,"saved":[{"file":"tx1-1","size":5,"crc":6}],"undoing":true,"done":10000}]}}`
+	`"open":[{"xid":"10.19.648","start":20,"started":true,"pending":true,"from":40,"next":41,"saved":[{"file":"tx1-1","size":5,"crc":6}],"undoing":true,"done":10000}]}}`
 
 func TestFormat1OpensWhole(t *testing.T) {
 	records := Records{CheckpointRecord: []byte(format1)}

@@ -107,6 +107,8 @@ type Table struct {
 	Omitted []string `json:"omitted,omitempty"`
 	// Target is the table's name in a sink. An empty Owner is the sink's default schema.
 	Target Name `json:"-"`
+	// Established says that the target got rows in an earlier run, so it is an error if it is missing.
+	Established bool `json:"-"`
 	// Placeholder, if set, is what event sinks write for a LOB that an update leaves
 	// alone. Such values then stay Unavailable, and cost the source nothing.
 	Placeholder string `json:"-"`

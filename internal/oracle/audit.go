@@ -55,10 +55,12 @@ func (db *Database) Audit(patterns []change.Pattern, needs []Need) error {
 	if !forced {
 		query.Add(" UNION ALL SELECT OWNER, TABLE_NAME, 'LOB', COLUMN_NAME FROM DBA_LOBS WHERE LOGGING = 'NO' AND ").
 			Matching("OWNER", "TABLE_NAME", patterns)
-		query.Add(" UNION ALL SELECT TABLE_OWNER, TABLE_NAME, 'PARTITION', PARTITION_NAME FROM DBA_TAB_PARTITIONS WHERE LOGGING = 'NO' AND ").
-			Matching("TABLE_OWNER", "TABLE_NAME", patterns)
-		query.Add(" UNION ALL SELECT TABLE_OWNER, TABLE_NAME, 'LOB', COLUMN_NAME FROM DBA_LOB_PARTITIONS WHERE LOGGING = 'NO' AND ").
-			Matching("TABLE_OWNER", "TABLE_NAME", patterns)
+		for _, view := range []string{"PARTITIONS", "SUBPARTITIONS"} {
+			query.Add(" UNION ALL SELECT TABLE_OWNER, TABLE_NAME, 'PARTITION', PARTITION_NAME FROM DBA_TAB_", view, " WHERE LOGGING = 'NO' AND ").
+				Matching("TABLE_OWNER", "TABLE_NAME", patterns)
+			query.Add(" UNION ALL SELECT TABLE_OWNER, TABLE_NAME, 'LOB', COLUMN_NAME FROM DBA_LOB_", view, " WHERE LOGGING = 'NO' AND ").
+				Matching("TABLE_OWNER", "TABLE_NAME", patterns)
+		}
 	}
 	err = db.Query(query, func(r Row) error {
 		f, detail := tables[nameAt(r)], r.Text(3)

@@ -63,15 +63,21 @@ func (db *Database) namesOf(t *change.Table) (*names, error) {
 
 // todaysName relies on order: a renamed column keeps its place, and added ones go last.
 func todaysName(then *change.Table, c *change.Column, now *change.Table) (name string, sure bool) {
-	if i := now.Index(c.Name); i >= 0 && now.Columns[i].Type == c.Type {
-		return Quote(c.Name), true
-	}
 	only := func(in, notIn *change.Table) []change.Column {
 		return slices.DeleteFunc(slices.Clone(in.Columns), func(other change.Column) bool {
 			return other.Type != c.Type || notIn.Index(other.Name) >= 0 || slices.Contains(notIn.Omitted, other.Name)
 		})
 	}
 	gone, fresh := only(then, now), only(now, then)
+	if i := now.Index(c.Name); i >= 0 && now.Columns[i].Type == c.Type {
+		// More new names ahead of it than old ones went means that its name is on an added column.
+		gone = slices.DeleteFunc(gone, func(g change.Column) bool { return then.Index(g.Name) > then.Index(c.Name) })
+		fresh = slices.DeleteFunc(fresh, func(f change.Column) bool { return now.Index(f.Name) > i })
+		if len(fresh) <= len(gone) {
+			return Quote(c.Name), true
+		}
+		return Quote(fresh[len(gone)].Name), true
+	}
 	if len(fresh) == 0 || len(gone) == 0 {
 		return "", true
 	}

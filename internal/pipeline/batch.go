@@ -34,10 +34,13 @@ type batcher struct {
 	// more says that the sink has batches that it has not committed.
 	more bool
 	// broken says that a batch was lost on its way, so no later checkpoint may be stored.
-	broken bool
+	broken  bool
+	copying bool
 	// altered says that the current transaction had DDL on a captured table.
 	altered bool
 	flushed time.Time
+	// last has the SCN and Split of the last checkpoint.
+	last sink.Batch
 }
 
 func (t *term) add(c *change.Change) {
@@ -62,11 +65,13 @@ func (t *term) flush(more bool) (err error) {
 		return err
 	}
 	later = t.resolver.Later - later
+	copying := t.copying
 	var checkpoint offsets.Checkpoint
 	var obsolete []string
 	if !more {
 		checkpoint, obsolete = t.miner.Checkpoint()
 		batch.SCN, batch.Split = checkpoint.Cursor.Latest(), t.split(checkpoint)
+		t.last.SCN, t.last.Split = batch.SCN, batch.Split
 		if batch.State, err = t.changedState(checkpoint); err != nil {
 			return err
 		}
@@ -74,13 +79,19 @@ func (t *term) flush(more bool) (err error) {
 	if len(batch.Changes) > 0 || len(batch.State) > 0 || len(obsolete) > 0 || t.more {
 		err = t.writer.apply(batch, obsolete, func() {
 			t.Metrics.stored(batch, checkpoint, later)
-			if len(batch.Changes) > 0 && !more {
+			if len(batch.Changes) > 0 && !more && !copying { // half a copy is no progress: it starts again
 				t.advanced.Store(true)
 			}
 		})
 	}
 	t.more, t.flushed, t.broken = more, time.Now(), err != nil
 	return err
+}
+
+// applyAside hands over a batch that leaves the checkpoint where it is.
+func (t *term) applyAside(batch *sink.Batch) error {
+	batch.SCN, batch.Split = t.last.SCN, t.last.Split
+	return t.writer.apply(batch, nil, func() {})
 }
 
 // split returns the transaction of which the sink has only a part, if any.

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -9,47 +10,59 @@ import (
 
 	"redotap/internal/change"
 	"redotap/internal/fault"
+	"redotap/internal/oracle"
 	"redotap/internal/schema"
 	"redotap/lob"
+	"redotap/sink"
 )
 
 // copyTables copies the rows of the tables that need it, all as of one SCN. Mining
 // waits meanwhile, and afterwards passes over their commits up to that SCN.
 func (t *term) copyTables() error {
-	tables, at, err := t.history.PlanCopy()
-	if err != nil || len(tables) == 0 {
-		return err
-	}
-	var layouts []*change.Table
-	for _, table := range tables {
-		layouts = append(layouts, table.Layout())
-	}
-	if err := t.writer.prepare(layouts); err != nil {
-		return err
-	}
-	if err := t.refuseFilled(tables); err != nil {
+	copies, at, err := t.history.PlanCopy()
+	if err != nil || len(copies) == 0 {
 		return err
 	}
 	commit := &change.Commit{SCN: at, Time: time.Now()}
-	for _, table := range tables {
-		if err := t.copyTable(table, commit); err != nil {
+	t.broken = true // until the targets have the new layouts, these must not be stored
+	if err := t.clearTargets(copies, commit); err != nil {
+		return err
+	}
+	if err := t.flush(false); err != nil {
+		return err
+	}
+	for _, c := range copies {
+		if err := t.copyTable(c.Table, commit); err != nil {
 			t.broken = true // the batch may end in the middle of the table
-			return fmt.Errorf("copy %s: %w", table.Name(), err)
+			return fmt.Errorf("copy %s: %w", c.Name(), err)
 		}
 	}
 	return t.flush(false)
 }
 
-// refuseFilled makes sure that no target is emptied unasked.
-func (t *term) refuseFilled(tables []*schema.Table) error {
-	var faults []error
-	for _, table := range tables {
-		if t.replica == nil || table.Status != schema.Uncopied {
-			continue
+// clearTargets leaves each target empty and of the right layout. It empties none unasked.
+func (t *term) clearTargets(copies []schema.Copy, commit *change.Commit) error {
+	var layouts []*change.Table
+	for _, c := range copies {
+		ddl := []change.Change{{Op: change.Truncate, Table: cmp.Or(c.Was, c.Layout()), Commit: commit}}
+		if c.Was != nil {
+			ddl = append(ddl, change.Change{Op: change.Alter, Table: c.Layout(), Commit: commit, Alteration: &change.Alteration{From: c.Was}})
 		}
+		for i := 0; i < len(ddl) && c.Status == schema.Recopy; i++ {
+			if err := t.applyAside(&sink.Batch{Changes: ddl[i : i+1]}); err != nil {
+				return err
+			}
+		}
+		layouts = append(layouts, c.Layout())
+	}
+	if err := t.writer.prepare(layouts); err != nil || t.replica == nil {
+		return err
+	}
+	var faults []error
+	for _, c := range copies {
 		var filled bool
 		err := t.writer.do(func() (err error) {
-			filled, err = t.replica.HasRows(t.writer.ctx, table.Layout())
+			filled, err = t.replica.HasRows(t.writer.ctx, c.Layout())
 			return err
 		})
 		if err != nil {
@@ -57,24 +70,17 @@ func (t *term) refuseFilled(tables []*schema.Table) error {
 		}
 		if filled {
 			faults = append(faults, fmt.Errorf("the target of %s already has rows. To replace them: redotap snapshot %s. "+
-				"If they were loaded as of some SCN, start with --start-scn instead", table.Name(), table.Name().Argument()))
+				"If they were loaded as of some SCN, start with --start-scn instead", c.Name(), c.Name().Argument()))
 		}
+		t.history.Mark(c.Table, schema.Recopy, 0) // from now on the target is ours to empty and alter
 	}
 	return fault.Stop.Wrap(errors.Join(faults...))
 }
 
 func (t *term) copyTable(table *schema.Table, commit *change.Commit) error {
 	layout, began, shelf := table.Layout(), time.Now(), &lob.Shelf{Dir: t.dir}
-	if table.Status == schema.Recopy {
-		if err := t.flush(false); err != nil {
-			return err
-		}
-		t.add(&change.Change{Op: change.Truncate, Table: layout, Commit: commit})
-		if err := t.flush(false); err != nil {
-			return err
-		}
-	}
 	c := change.Change{Op: change.Put, Table: layout, Commit: commit}
+	t.copying = true
 	err := t.db.Scan(layout, commit.SCN, shelf, func(row lob.Found) error {
 		if c.Index == 0 { // stored with the first rows, so that a restart clears them away
 			t.history.Mark(table, schema.Recopy, 0)
@@ -86,7 +92,10 @@ func (t *term) copyTable(table *schema.Table, commit *change.Commit) error {
 		shelf.Clear()
 		return t.flush(false)
 	})
-	if err != nil {
+	if t.copying = false; errors.Is(err, oracle.ErrTooOld) && c.Index > 0 && t.setbacks >= 2 {
+		return fault.Stop.Errorf("the copy keeps outlasting Oracle's undo, this time after %s: %w. Raise UNDO_RETENTION and the undo tablespace, "+
+			"or load the target by other means and use --start-scn", time.Since(began).Round(time.Second), err)
+	} else if err != nil {
 		return err
 	}
 	t.history.Mark(table, schema.Streaming, commit.SCN)

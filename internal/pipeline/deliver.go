@@ -93,12 +93,12 @@ func (t *term) alter(event *schema.Event) error {
 	t.Log.Info("Applying DDL", zap.Stringer("table", c.Table.Name), zap.Stringer("op", c.Op), scnField("scn", event.Commit.SCN))
 	t.add(c)
 	t.state.Altering = c.Table.Object
-	warning := &sink.Batch{State: offsets.Records{}, SCN: event.Commit.SCN - 1}
+	warning := &sink.Batch{State: offsets.Records{}}
 	if err := offsets.Put(warning.State, stateRecord, t.state); err != nil {
 		return err
 	}
 	maps.Copy(t.stored, warning.State)
-	return t.writer.apply(warning, nil, func() {})
+	return t.applyAside(warning)
 }
 
 // delivery puts one transaction's changes into batches.
@@ -109,10 +109,18 @@ type delivery struct {
 	large bool
 	index int64
 	net   []*netEffect
+	// wanted says whether the sink needs the changes of layout, the last one seen.
+	layout *change.Table
+	wanted bool
 }
 
 func (d *delivery) visit(c *change.Change, unreadable *logminer.Unreadable) error {
-	d.index = c.Index
+	if d.index = c.Index; c.Table != d.layout {
+		d.layout, d.wanted = c.Table, d.history.Of(c.Table).Wants(c.Commit.SCN)
+	}
+	if !d.wanted {
+		return nil
+	}
 	if unreadable != nil && unreadable.WholeTable && c.RowID != "" && !d.skipped(c.Position()) {
 		return d.touch(c, unreadable.Cause)
 	}

@@ -63,12 +63,12 @@ func (p *Pipeline) Snapshot(ctx context.Context, tables []change.Pattern) error 
 func (p *Pipeline) lead(ctx context.Context, finite bool, work func(*term) error) error {
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, Multiplier: 2, MaxInterval: 10 * time.Second}
 	reached, progressed := false, time.Now()
-	for {
-		t := &term{Pipeline: p}
+	for setbacks := 0; ; setbacks++ {
+		t := &term{Pipeline: p, setbacks: setbacks}
 		err := t.run(ctx, work)
 		if reached = reached || t.connected; t.advanced.Load() {
 			pauses.Reset()
-			progressed = time.Now()
+			progressed, setbacks = time.Now(), 0
 		}
 		switch {
 		case ctx.Err() != nil && (err == nil || fault.KindOf(err) != fault.Stop):

@@ -49,7 +49,7 @@ func (p *Pipeline) Schema(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := history.Reconcile(0, offsets.Records{}); err != nil {
+	if err := history.Reconcile(0, offsets.Records{}); err != nil {
 		return nil, err
 	}
 	var layouts []*change.Table

@@ -70,7 +70,7 @@ func (t *term) begin(start *Start, recopy []change.Pattern) (err error) {
 		return err
 	}
 	t.miner, err = logminer.Connect(t.ctx, t.db, logminer.Options{
-		Tables: t.history, Dir: t.dir, ArchivedOnly: t.Config.Source.ArchivedOnly, Skipped: t.skipped, Log: t.Log,
+		Tables: t.history, Dir: t.dir, ArchivedOnly: t.Config.Source.ArchivedOnly, Skipped: t.skipped, Setbacks: t.setbacks, Log: t.Log,
 	})
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ func (t *term) begin(start *Start, recopy []change.Pattern) (err error) {
 	if err := t.miner.Resume(checkpoint); err != nil {
 		return err
 	}
-	if err := t.chooseTables(loaded, recopy); err != nil {
+	if err := t.chooseTables(loaded, recopy, t.split(checkpoint) != nil); err != nil {
 		return err
 	}
 	if err := t.flush(false); err != nil {
@@ -126,10 +126,10 @@ func (t *term) move(start *Start, checkpoint *offsets.Checkpoint, resumed bool) 
 	old := *checkpoint
 	*checkpoint = origin
 	switch reached := old.Cursor.Latest(); {
-	case !resumed:
-		return scn - 1, nil
+	case !resumed, !slices.ContainsFunc(t.history.Tables(), func(table *schema.Table) bool { return table.Status != schema.Uncopied }):
+		return scn - 1, nil // nothing was delivered yet
 	case old.Database == origin.Database && scn <= old.Cursor.Through+1:
-		if slices.ContainsFunc(old.Open, func(o offsets.Open) bool { return o.Done > 0 }) || t.state.Altering != 0 {
+		if t.split(old) != nil || t.state.Altering != 0 {
 			return 0, fault.Usage.Errorf("the sink is in the middle of a large transaction or of DDL; run without %s until it is through, then go back", start)
 		}
 		checkpoint.Open = old.Open // what was saved of them may outlast their redo
@@ -153,19 +153,24 @@ func (t *term) move(start *Start, checkpoint *offsets.Checkpoint, resumed bool) 
 }
 
 // chooseTables settles which tables are captured, and checks both ends for them.
-func (t *term) chooseTables(loaded change.SCN, recopy []change.Pattern) error {
+func (t *term) chooseTables(loaded change.SCN, recopy []change.Pattern, split bool) error {
 	t.records = offsets.Records{}
-	added, err := t.history.Reconcile(loaded, t.records)
+	err := t.history.Reconcile(loaded, t.records)
 	if err == nil && recopy != nil {
-		var more bool
-		more, err = t.history.RequestCopy(recopy)
-		added = added || more
+		err = t.history.RequestCopy(recopy)
 	}
 	if err != nil {
 		return err
 	}
-	if added {
+	if t.history.Removed && split {
+		return fault.Usage.Errorf("the sink holds part of a large transaction, whose changes are counted over all tables; " +
+			"leave every table in until it is through")
+	}
+	if t.history.Added {
 		t.miner.Reread()
+	}
+	if !slices.ContainsFunc(t.history.Tables(), func(table *schema.Table) bool { return table.Layout().Object == t.state.Altering }) && t.history.Removed {
+		t.state.Altering = 0
 	}
 	if err := t.audit(); err != nil {
 		return err

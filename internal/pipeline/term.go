@@ -34,6 +34,9 @@ const (
 // term is one spell of leadership: it ends at the first error, and keeps nothing for the next.
 type term struct {
 	*Pipeline
+	// setbacks counts the terms in a row before this one that got nowhere.
+	setbacks int
+
 	ctx     context.Context
 	db      *oracle.Database
 	sink    sink.Sink

@@ -38,6 +38,9 @@ func (h *History) Read(row logminer.DDL, commit *change.Commit) *Event {
 	e := &Event{Statement: ddl.Parse(sql), Object: row.Object, Name: row.Table, Commit: commit}
 	e.Table, e.byID = h.find(row.Object, row.Table)
 	e.unlogged = !h.forceLogging && noLogging.MatchString(sql)
+	if e.Kind == ddl.Rename && !e.byID && e.Object != 0 { // another table had the name then
+		e.Table = nil
+	}
 	if e.Other.Owner == "" {
 		e.Other.Owner = e.Name.Owner
 	}
@@ -118,7 +121,7 @@ func (h *History) adopt(e *Event) (*change.Change, error) {
 	} else if old != nil {
 		return nil, recreated(name, e.Commit.SCN)
 	}
-	t := &Table{Status: Streaming}
+	t := &Table{Status: Streaming, Joined: e.Commit.SCN}
 	layout, err := e.Created()
 	needsCopy := e.Kind == ddl.Rename || err != nil || e.unlogged
 	if needsCopy || layout.Partitioned || layout.IndexOrganized {
@@ -128,11 +131,11 @@ func (h *History) adopt(e *Event) (*change.Change, error) {
 			return nil, lookupErr // dropped since, so there is nothing to keep in step with
 		}
 		if t.Segments = entry.Segments; needsCopy {
-			t.Status, layout = Uncopied, entry.Layout
+			t.Status, t.Joined, layout = Uncopied, 0, entry.Layout
 		}
 	}
 	layout.Name, layout.Object, layout.Version = name, e.Object, 1
-	if err := h.extend(t, Version{e.Commit.SCN, layout}); err != nil || t.Copying() {
+	if err := h.extend(t, Version{From: e.Commit.SCN, Layout: layout}); err != nil || t.Copying() {
 		return nil, err
 	}
 	return &change.Change{Op: change.Alter, Table: t.Layout(), Commit: e.Commit, Alteration: &change.Alteration{}}, nil
@@ -166,7 +169,7 @@ func (h *History) alter(e *Event) (*change.Change, error) {
 	switch same := reflect.DeepEqual(layout, old); {
 	case err != nil:
 		return nil, err
-	case e.Commit.SCN <= t.Versions[0].From && (!same || e.Kind == ddl.Rename):
+	case e.Commit.SCN <= t.Versions[t.firstCertain()].From && (!same || e.Kind == ddl.Rename):
 		return nil, e.stop(errors.New("it is older than the first layout that redotap read"))
 	case same:
 		return nil, nil
@@ -179,7 +182,7 @@ func (h *History) alter(e *Event) (*change.Change, error) {
 		return nil, e.refused("DROP COLUMN", "on_drop_column")
 	}
 	layout.Version++
-	if err := h.extend(t, Version{e.Commit.SCN, layout}); err != nil {
+	if err := h.extend(t, Version{From: e.Commit.SCN, Layout: layout}); err != nil {
 		return nil, err
 	}
 	to := t.Layout()

@@ -43,6 +43,8 @@ const (
 // Version is a layout and the SCN from which it is known to hold.
 type Version struct {
 	From change.SCN `json:"from"`
+	// Read says that it came from the catalog, not from DDL, so nothing is certain of the time before it.
+	Read bool `json:"read,omitempty"`
 	ddl.Layout
 }
 
@@ -51,21 +53,33 @@ type Table struct {
 	Status   Status            `json:"status"`
 	Versions []Version         `json:"versions"`
 	Segments []change.ObjectID `json:"segments,omitempty"`
-	// Aliases has the names that it had before its first version.
-	Aliases []change.Name `json:"aliases,omitempty"`
 	// Since is the SCN as of which the sink got its rows; earlier commits are passed over.
 	Since change.SCN `json:"since"`
+	// Joined is the first such SCN. Later commits are decoded even if they are passed
+	// over, because a change's position counts the changes to every table before it.
+	Joined change.SCN `json:"joined"`
+	// Target is where its rows went.
+	Target change.Name `json:"target"`
 	// Applied is set by a rewind: DDL up to there has reached the sink once already.
 	Applied change.SCN `json:"applied,omitempty"`
 	// NeedsRepair says that a change to it was skipped.
 	NeedsRepair bool `json:"needs_repair,omitempty"`
 
-	// views has what is delivered of each version, and guess is the first for the time before it was read.
+	// views has what is delivered of each version, and guess is the last one that was read, for the time before.
 	views []*logminer.Layout
 	guess *logminer.Layout
 }
 
 func (t *Table) latest() *Version { return &t.Versions[len(t.Versions)-1] }
+
+// firstCertain returns the version from which no DDL was missed.
+func (t *Table) firstCertain() int {
+	i := len(t.Versions) - 1
+	for i > 0 && !t.Versions[i].Read {
+		i--
+	}
+	return i
+}
 
 // Name returns the table's name as of the redo read so far.
 func (t *Table) Name() change.Name { return t.latest().Name }
@@ -75,7 +89,7 @@ func (t *Table) names() (names []change.Name) {
 	for _, v := range slices.Backward(t.Versions) {
 		names = append(names, v.Name)
 	}
-	return slices.Compact(append(names, t.Aliases...))
+	return slices.Compact(names)
 }
 
 // Layout returns what is delivered of the table as of the redo read so far.
@@ -104,6 +118,9 @@ type Options struct {
 
 // History is every captured table. It implements logminer.Tables.
 type History struct {
+	// Added and Removed say that Reconcile or RequestCopy changed the set of tables.
+	Added, Removed bool
+
 	ownerInTarget, forceLogging bool
 
 	config  *config.Config
@@ -145,7 +162,7 @@ func (h *History) put(t *Table) {
 	for i := len(t.views); i < len(t.Versions); i++ {
 		t.views = append(t.views, h.project(t, &t.Versions[i].Layout))
 	}
-	guess := *t.views[0]
+	guess := *t.views[t.firstCertain()]
 	guess.Guessed = true
 	t.guess, h.tables[t.latest().Object], h.dirty[t], h.filter = &guess, t, true, nil
 }
@@ -154,6 +171,7 @@ func (h *History) put(t *Table) {
 func (h *History) Store(state offsets.Records) error {
 	for t := range h.dirty {
 		if id := t.latest().Object; h.tables[id] == t {
+			t.Target = t.Layout().Target
 			if err := offsets.Put(state, offsets.Record(fmt.Sprint(tablePrefix, id)), t); err != nil {
 				return err
 			}
@@ -223,19 +241,28 @@ func (h *History) Captures(object change.ObjectID, name change.Name) bool {
 // Layout implements logminer.Tables.
 func (h *History) Layout(object change.ObjectID, name change.Name, commit change.SCN) (*logminer.Layout, error) {
 	t, byID := h.find(object, name)
-	if t == nil || t.Copying() || commit <= t.Since {
+	if t == nil || t.Joined == 0 || commit <= t.Joined || !byID && !t.Wants(commit) {
 		return nil, nil
 	}
-	if !byID && (!t.latest().Partitioned || t.Status == Dropped) {
-		return nil, recreated(name, commit)
+	if !byID && object != 0 {
+		// It is a new partition, unless another table has taken the name.
+		if _, err := h.refreshSegments(t); err != nil {
+			return nil, err
+		}
+		if !slices.Contains(t.Segments, object) {
+			return nil, recreated(name, commit)
+		}
 	}
-	for i := len(t.Versions) - 1; i >= 0; i-- {
+	for i := len(t.Versions) - 1; i >= 0 && (i >= t.firstCertain() || !t.Wants(commit)); i-- {
 		if t.Versions[i].From <= commit {
 			return t.views[i], nil
 		}
 	}
 	return t.guess, nil
 }
+
+// Wants reports whether the sink needs the table's changes of a commit, which a copy may have overtaken.
+func (t *Table) Wants(commit change.SCN) bool { return !t.Copying() && commit > t.Since }
 
 func recreated(name change.Name, at change.SCN) error {
 	return fault.Stop.Errorf("%s was dropped and created again, or replaced by another table, at about SCN %d, and the target still has the old one. "+
@@ -244,52 +271,73 @@ func recreated(name change.Name, at change.SCN) error {
 
 // Reconcile brings the set of tables in line with the configuration, and adds the
 // selection to state. loaded, unless 0, says that the sink has all selected tables
-// as of that SCN, whatever it had before. It reports whether any table is new.
-func (h *History) Reconcile(loaded change.SCN, state offsets.Records) (added bool, _ error) {
-	for _, t := range h.tables {
-		selected := slices.ContainsFunc(t.names(), h.selected.has)
-		if t.Status != Removed && (loaded != 0 || !selected || matches(h.selected.Exclude, t.Name())) {
-			t.Status = Removed
-			h.put(t)
-		}
-	}
-	entries, err := h.catalog.Catalog(h.selected.Include)
+// as of that SCN, whatever it had before.
+func (h *History) Reconcile(loaded change.SCN, state offsets.Records) error {
+	entries, err := h.catalog.Catalog(h.Filter().Patterns)
 	if err != nil {
-		return false, err
+		return err
 	}
 	now, err := h.catalog.CurrentSCN()
 	if err != nil {
-		return false, err
+		return err
+	}
+	byName := map[change.Name]*oracle.Entry{}
+	for _, e := range entries {
+		byName[e.Name] = e
+	}
+	for _, t := range h.tables {
+		e := byName[t.Name()]
+		switch selected := slices.ContainsFunc(t.names(), h.selected.has) && !matches(h.selected.Exclude, t.Name()); {
+		case t.Status == Removed:
+			continue
+		case !selected, loaded != 0 && (e == nil || e.Object != t.latest().Object):
+			h.remove(t)
+		case loaded != 0:
+			if _, err := h.reread(t, e, now); err != nil {
+				return err
+			}
+			t.Joined = loaded
+			h.Mark(t, Streaming, loaded)
+		case t.Status != Dropped && t.Target != t.Layout().Target: // the new target has none of its rows
+			h.Mark(t, Uncopied, t.Since)
+		default:
+			t.Layout().Established = t.Status == Streaming
+		}
 	}
 	for _, e := range entries {
 		// A table that the last run would have chosen is new, and its CREATE is still to be read.
 		if t, byID := h.find(e.Object, e.Name); !byID && h.selected.has(e.Name) && (loaded != 0 || t == nil && !h.previous.has(e.Name)) {
-			t = &Table{Status: Uncopied, Versions: []Version{{now, e.Layout}}, Segments: e.Segments, Since: loaded}
+			t = &Table{Status: Uncopied, Versions: []Version{{From: now, Read: true, Layout: e.Layout}}, Segments: e.Segments, Since: loaded, Joined: loaded}
 			if loaded != 0 {
 				t.Status = Streaming
 			}
 			delete(h.dirty, h.tables[e.Object]) // or the removed entry could be put back over this one
-			h.tables[e.Object], added = t, true
+			h.tables[e.Object], h.Added = t, true
 			h.dirty[t] = true
 		}
 	}
 	for t := range h.dirty {
 		h.put(t)
 	}
-	faults := []error{h.unmatched(entries), h.misspelt(), h.collisions()}
+	faults := []error{h.unmatched(entries), h.misspelt(byName), h.collisions()}
 	if err := errors.Join(faults...); err != nil {
-		return false, fault.Usage.Wrap(err)
+		return fault.Usage.Wrap(err)
 	}
 	for _, t := range h.Tables() {
 		faults = append(faults, unsupported(t, h.locale.Charset))
 		if _, err := h.refreshSegments(t); err != nil {
-			return false, err
+			return err
 		}
 	}
 	if err := errors.Join(faults...); err != nil {
-		return false, fault.Stop.Wrap(err)
+		return fault.Stop.Wrap(err)
 	}
-	return added, offsets.Put(state, selectionRecord, h.selected)
+	return offsets.Put(state, selectionRecord, h.selected)
+}
+
+func (h *History) remove(t *Table) {
+	t.Status, h.Removed = Removed, true
+	h.put(t)
 }
 
 // unmatched lists the patterns that select nothing, now or in the past.
@@ -352,7 +400,15 @@ func (h *History) Skipped(t *Table) {
 func (h *History) Rewind(to, applied change.SCN, replica bool) (change.SCN, error) {
 	until := applied
 	var faults []error
-	for _, t := range h.Tables() {
+	for _, t := range h.tables {
+		if t.Status == Removed || t.Status == Dropped && replica { // there is no source to set its rows by
+			t.Since, h.dirty[t] = max(t.Since, applied), true
+			continue
+		}
+		if t.Status == Uncopied && replica { // its target was refused for having rows, and the operator vouches for them
+			h.Mark(t, Streaming, to-1)
+			continue
+		}
 		if replica && len(t.Layout().Key) == 0 && !t.Copying() {
 			if t.Since < applied {
 				faults = append(faults, fmt.Errorf("%s has no key, so going back would double its rows. Copy it afresh first: redotap snapshot %s",
@@ -362,6 +418,7 @@ func (h *History) Rewind(to, applied change.SCN, replica bool) (change.SCN, erro
 		}
 		until = max(until, t.Since)
 		t.Applied, t.Since, h.dirty[t] = max(t.Applied, t.Since, applied), min(t.Since, to-1), true
+		t.Joined = min(t.Joined, t.Since)
 	}
 	return until, fault.Usage.Wrap(errors.Join(faults...))
 }

@@ -9,6 +9,7 @@ import (
 	"redotap/config"
 	"redotap/internal/change"
 	"redotap/internal/datum"
+	"redotap/internal/oracle"
 	"redotap/logminer"
 	"redotap/logminer/ddl"
 	"redotap/logminer/redo"
@@ -149,8 +150,8 @@ func unsupported(t *Table, charset datum.Charset) error {
 	return errors.Join(faults...)
 }
 
-// misspelt lists the column names in the configuration that no table of their entry has.
-func (h *History) misspelt() error {
+// misspelt lists the column names in the configuration that no table of their entry has, or will have.
+func (h *History) misspelt(today map[change.Name]*oracle.Entry) error {
 	var faults []error
 	byEntry := map[string][]*Table{}
 	for _, t := range h.Tables() {
@@ -160,7 +161,10 @@ func (h *History) misspelt() error {
 	for _, entry := range h.config.Tables {
 		tables := byEntry[entry.Name.String()]
 		for _, name := range slices.Concat(entry.Key, entry.Columns, entry.ExcludeColumns, entry.AsText, entry.Round) {
-			has := func(t *Table) bool { return len(t.ids(name)) > 0 }
+			has := func(t *Table) bool {
+				e := today[t.Name()]
+				return len(t.ids(name)) > 0 || e != nil && e.Index(string(name)) >= 0 && !slices.Contains(entry.Key, name)
+			}
 			if len(tables) > 0 && !slices.ContainsFunc(tables, has) {
 				faults = append(faults, fmt.Errorf("the entry for %s names a column %s, which it does not have", entry.Name, name))
 			} else if i := slices.IndexFunc(tables, func(t *Table) bool { return !has(t) }); i >= 0 && slices.Contains(entry.Key, name) {

@@ -70,7 +70,9 @@ func (r *Replica) prepare(ctx context.Context, tables []*change.Table) error {
 	changed := false
 	for i, t := range tables {
 		var did bool
-		if shapes[i] == nil {
+		if shapes[i] == nil && t.Established {
+			faults = append(faults, fmt.Sprintf("%s is gone, with the rows that it was given; to make it again: redotap snapshot %s", names[i], t.Name.Argument()))
+		} else if shapes[i] == nil {
 			did, err = true, r.create(ctx, t)
 		} else if did, err = r.convertToText(ctx, t, shapes[i]); err == nil && shapes[i].Column(rowIDColumn) != nil {
 			// A table of the sink's own making, whose indexes DDL or a crash may have cost it.

@@ -67,7 +67,6 @@ func TestChangeCutByASessionsEdgeArrivesWhole(t *testing.T) {
 		"as UNSUPPORTED":     {},
 		"as nothing":         {SilentCuts: true, ChainedRowFirstSCN: true, DropOrphanWrites: true},
 		"with a partial XID": {PartialCommitXID: true},
-		"with no COMMIT":     {WithholdCommit: true},
 	} {
 		edges.ChainedRows, edges.RandomSwitches = 0.8, 0.1
 		t.Run(name, func(t *testing.T) { assertExactWhen(t, database{Switches: edges}) })

@@ -39,6 +39,7 @@ var catalogViews = map[string]viewDefinition{
 	"LOB_PARTITIONS": perTable((*viewBuilder).lobPartitions,
 		"TABLE_OWNER TABLE_NAME COLUMN_NAME LOB_NAME PARTITION_NAME PARTITION_POSITION:n IN_ROW LOGGING SECUREFILE"),
 	"TAB_SUBPARTITIONS": {columns: "TABLE_OWNER TABLE_NAME PARTITION_NAME SUBPARTITION_NAME LOGGING", fill: func(*viewBuilder) {}},
+	"LOB_SUBPARTITIONS": {columns: "TABLE_OWNER TABLE_NAME COLUMN_NAME SUBPARTITION_NAME LOGGING", fill: func(*viewBuilder) {}},
 	"USERS": {columns: "USERNAME ORACLE_MAINTAINED@12 COMMON@12", fill: func(b *viewBuilder) {
 		b.add("SYS", "Y", true)
 		for _, name := range slices.Sorted(maps.Keys(b.container.users)) {

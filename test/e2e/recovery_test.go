@@ -1,0 +1,162 @@
+package e2e_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"redotap/internal/pipeline"
+)
+
+// The ways out of a stop must not cost anything else.
+
+func likePlain(name string) string { return strings.Replace(createPlain, " t ", " "+name+" ", 1) }
+
+func TestSnapshotInsideASplitTransactionCostsNoOtherTableARow(t *testing.T) {
+	onFile(t, database{ExtendedStrings: true, NoHistory: true, Switches: switches{UndoubledQuotes: true}}, func(s *scene) {
+		s.begin("CREATE TABLE t (id NUMBER PRIMARY KEY, name VARCHAR2(32767)) ORGANIZATION INDEX", likePlain("t2"), likePlain("t3"))
+		s.commit(insertRows("t3", 1, 15_000), "INSERT INTO t VALUES (1, 'a''s')", insertRows("t2", 1, 86_000))
+		stop := s.runOnce().is(stopped)
+		assertEqual(t, "changes delivered", s.fileCheckpoint().Open[0].Done, 10_000)
+
+		s.tables = "[APP.T, APP.T2]"
+		s.runOnce().is(usage, "large transaction")
+		s.tables = "[APP.T*]"
+		s.snapshot("APP.T3").is(success)
+		s.snapshotAsAdvised(stop)
+		output, err := os.ReadFile(s.output())
+		check(t, err)
+		assertEqual(t, "events of T2", strings.Count(string(output), `"table":"T2"`), 86_000)
+	})
+}
+
+func TestSnapshotNeverLetsARenamedExcludedColumnFlow(t *testing.T) {
+	onEverySink(t, database{}, func(s *scene) {
+		s.tables = "[{name: APP.T, exclude_columns: [PIN]}]"
+		s.begin("CREATE TABLE t (id NUMBER(9) PRIMARY KEY, pin VARCHAR2(20))", "INSERT INTO t VALUES (1, 'secret')")
+		s.commit("ALTER TABLE t RENAME COLUMN pin TO code")
+		s.snapshot("APP.T").is(usage, "PIN", "CODE")
+		s.tables = "[{name: APP.T, exclude_columns: [CODE]}]"
+		s.catchUp()
+		s.assertRows("T", `ID="1"`)
+	})
+}
+
+func TestSnapshotGivesTheTargetTheNewColumns(t *testing.T) {
+	onEverySink(t, database{}, func(s *scene) {
+		s.begin(createImage, insertRows("t", 1, 3))
+		s.commit("ALTER TABLE t ADD added DATE DEFAULT SYSDATE NOT NULL", "ALTER TABLE t DROP COLUMN name")
+		s.snapshotAsAdvised(s.assertStops("ADDED"))
+		s.assertTables("T")
+	})
+}
+
+func TestSnapshotRefusesAnotherIncarnation(t *testing.T) {
+	onFile(t, database{}, func(s *scene) {
+		s.begin(createPlain, insertRows("t", 1, 1))
+		s.sim.ResetLogs()
+		s.snapshot("APP.T").is(stopped, "RESETLOGS")
+		assertEqual(t, "events", len(s.events()), 1)
+	})
+}
+
+func TestSkippingForwardKeepsARenamedTable(t *testing.T) {
+	onEverySink(t, database{}, func(s *scene) {
+		s.begin(createPlain, likePlain("t2"))
+		s.commit("RENAME t2 TO x2")
+		s.catchUp()
+		s.sim.JumpSCN(1000)
+		s.commit(insertRows("t", 1, 1))
+		s.runFrom(pipeline.Start{SCN: s.nextSCN(), SkipForward: true}).is(success)
+		s.commit(insertRows("x2", 1, 1))
+		s.catchUp()
+		s.assertTables("X2")
+	})
+}
+
+func TestRewindPassesOverADroppedTable(t *testing.T) {
+	onEverySink(t, database{}, func(s *scene) {
+		s.begin(createPlain, likePlain("t2"))
+		from := s.nextSCN()
+		s.commit("ALTER TABLE t2 ADD n NUMBER", "DROP TABLE t2 PURGE", insertRows("t", 1, 1))
+		s.catchUp()
+		s.runFrom(pipeline.Start{SCN: from}).is(success)
+		s.assertTables("T")
+	})
+}
+
+func TestLOBIsReadFromItsOwnColumnAfterItsNameWasReused(t *testing.T) {
+	onEverySink(t, database{}, func(s *scene) {
+		s.begin(createImage)
+		s.commit("INSERT INTO t VALUES (1, 'a', HEXTORAW('cafe'))")
+		s.commit("ALTER TABLE t RENAME COLUMN img TO old", "ALTER TABLE t ADD img BLOB")
+		if s.catchUp(); s.mysql != nil {
+			s.assertTables("T")
+		} else {
+			assertEqual(s.t, "IMG", string(s.lastEvent().After["IMG"]), `"yv4="`)
+		}
+	})
+}
+
+func TestTableThatTakesACapturedNameIsNotMistakenForAPartition(t *testing.T) {
+	onFile(t, database{}, func(s *scene) {
+		s.tables = "[APP.T]"
+		s.begin(createPartitioned, strings.Replace(createPartitioned, " t ", " stage ", 1))
+		s.commit(insertRows("stage", 1, 2))
+		s.commit("RENAME t TO old", "RENAME stage TO t")
+		stop := s.assertStops("replaced by another table")
+		assertEqual(t, "events", len(s.events()), 0)
+		s.snapshotAsAdvised(stop)
+		s.assertTables("T")
+	})
+}
+
+func TestTableWithANewTargetIsCopiedThere(t *testing.T) {
+	t.Parallel()
+	eachServer(t, database{}, func(s *scene) {
+		s.begin(createPlain, insertRows("t", 1, 2))
+		s.tables = "[{name: APP.T, target: moved}]"
+		s.catchUp()
+		assertEqual(s.t, "rows", len(s.sinkRows("moved")), 2)
+
+		s.mysql.MustExec(s.t, "DROP TABLE moved")
+		s.snapshotAsAdvised(s.runOnce().is(stopped, "is gone"))
+		assertEqual(s.t, "rows", len(s.sinkRows("moved")), 2)
+	})
+}
+
+func TestArchivedOnlyIsOneLogBehind(t *testing.T) {
+	onFile(t, database{LogGroups: 5}, func(s *scene) {
+		s.sourceSettings = "archived_only: true"
+		s.begin(createPlain)
+		for i := 1; i <= 7; i++ {
+			s.commit(insertRows("t", i, 1))
+			s.sim.SwitchLogs()
+			s.catchUp()
+			assertEqual(t, "events", len(s.events()), i)
+		}
+	})
+}
+
+func TestWithheldCommitOfAParkedTransactionIsNotTakenForARepeat(t *testing.T) {
+	onFile(t, database{Switches: switches{WithholdCommit: true}}, func(s *scene) {
+		s.begin(createPlain)
+		d, slow := s.follow(), s.another()
+		slow.sql(insertRows("t", 1, 1))
+		s.commit(insertRows("t", 2, 1))
+		settle()
+		slow.commit()
+		s.commit(insertRows("t", 3, 1))
+		d.ended().is(stopped, "neither its COMMIT nor its ROLLBACK")
+	})
+}
+
+func TestNOLOGGINGThatCameAndWentIsAStop(t *testing.T) {
+	onFile(t, database{}, func(s *scene) {
+		s.begin(createPlain)
+		s.commit("ALTER TABLE t NOLOGGING", "INSERT /*+ APPEND */ INTO t SELECT 1, 'unlogged' FROM dual")
+		s.commit("ALTER TABLE t LOGGING")
+		s.snapshotAsAdvised(s.assertStops("NOLOGGING"))
+		s.assertTables("T")
+	})
+}
