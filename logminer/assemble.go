@@ -42,12 +42,13 @@ type assembler struct {
 
 func (a *assembler) begin(s *statement) error {
 	a.into = nil
-	if s.err != nil || a.plan.cancelled.has(s.ordinal) || a.plan.unreadable[s.layout] != nil {
-		return nil
+	if a.plan.cancelled.has(s.ordinal) || s.err != nil || a.plan.unreadable[s.layout] != nil {
+		return nil //nolint:nilerr // end reports it
 	}
 	if s.editsOnly {
-		// A rewrite, which has no ROWID yet, is an UPDATE of its own and must not overtake other changes.
-		if i := a.latest(len(a.queue), s.layout.Table, s.rowID, s.before); i >= 0 && (s.rowID != "" || i == len(a.queue)-1) {
+		// A rewrite, which has no ROWID yet, is an UPDATE of its own and must not overtake another table.
+		foreign := func(h *held) bool { return h.Table != s.layout.Table }
+		if i := a.latest(len(a.queue), s.layout.Table, s.rowID, s.before); i >= 0 && (s.rowID != "" || !slices.ContainsFunc(a.queue[i:], foreign)) {
 			a.into = a.queue[i]
 			for _, b := range a.into.builders {
 				if b != nil {
