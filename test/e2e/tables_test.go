@@ -64,7 +64,8 @@ func TestExcludedTablesAreLeftOut(t *testing.T) {
 		s.begin(createPlain, createOther, insertRows("other", 1, 1))
 		s.commit("CREATE TABLE one_more (id NUMBER, name VARCHAR2(20))", insertRows("one_more", 1, 1), insertRows("other", 2, 1), insertRows("t", 1, 1))
 		s.catchUp()
-		assertEqual(t, "events", len(s.events()), 1)
+		s.assertRows("OTHER")
+		s.assertRows("ONE_MORE")
 		s.assertInStep()
 	})
 }
