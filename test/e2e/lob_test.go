@@ -257,9 +257,12 @@ func TestExpiredUndoConvergesThoughKeysMoved(t *testing.T) {
 func TestPlaceholderIsSentOnlyWhenAskedFor(t *testing.T) {
 	onFile(t, database{}, func(s *scene) {
 		s.tables = "[{name: APP.T, lob_placeholder: " + placeholder + "}]"
-		s.begin("CREATE TABLE t (id NUMBER PRIMARY KEY, c CLOB)", "INSERT INTO t VALUES (1, 'text')")
-		s.commit("UPDATE t SET id = 2")
+		s.begin("CREATE TABLE t (id NUMBER PRIMARY KEY, n NUMBER, c CLOB)", "INSERT INTO t VALUES (1, 0, 'text')")
+		s.commit("UPDATE t SET n = 1")
 		assertEqual(t, "flashback queries", s.cost(s.catchUp).FlashbackQueries, 0)
 		assertEqual(t, "the LOB", string(s.lastEvent().After["C"]), `"`+placeholder+`"`)
+		s.commit("UPDATE t SET id = 2")
+		s.catchUp()
+		assertEqual(t, "the LOB under a new key", string(s.lastEvent().After["C"]), `"text"`)
 	})
 }
