@@ -118,7 +118,8 @@ func TestStandbyThatMayNotEndSessionsWaits(t *testing.T) {
 		synctest.Wait()
 		err := r.standBy("p", time.Minute)
 		resume()
-		if <-applied; !errors.Is(err, context.DeadlineExceeded) {
+		r.Log("the paused leader ends with:", <-applied)
+		if !errors.Is(err, context.DeadlineExceeded) {
 			r.Fatalf("the standby did not wait: %v", err)
 		}
 		r.Restart()

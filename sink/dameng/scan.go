@@ -34,7 +34,8 @@ func (v *Value) Scan(from any) (err error) {
 		}
 	case blob:
 		if length, err = handle.GetLength(); length > 0 {
-			content, n := make([]byte, length), 0
+			content := make([]byte, length)
+			var n int
 			if n, err = handle.ReadAt(1, content); n == len(content) {
 				v.String, err = string(content), nil
 			} else if err == nil {

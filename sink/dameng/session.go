@@ -31,7 +31,7 @@ type session struct {
 
 type executor interface {
 	ExecContext(ctx context.Context, query string, arguments ...any) (sql.Result, error)
-	QueryContext(ctx context.Context, query string, arguments ...any) (*sql.Rows, error)
+	sqlcore.Querier
 }
 
 func (d *dialect) connect(ctx context.Context) (*session, error) {
@@ -72,11 +72,7 @@ func (s *session) exec(ctx context.Context, statement string, arguments ...any) 
 }
 
 func (s *session) query(ctx context.Context, query string, arguments []any, each func(sqlcore.Row) error) error {
-	rows, err := s.on.QueryContext(ctx, query, arguments...)
-	if err != nil {
-		return classify(err)
-	}
-	return sqlcore.EachRow(rows, classify, func(r sqlcore.Row) error { return each(row{r}) })
+	return sqlcore.EachRow(ctx, s.on, classify, func(r sqlcore.Row) error { return each(row{r}) }, query, arguments...)
 }
 
 // impatiently gives up on op when it has taken far longer than its size explains.

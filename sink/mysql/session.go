@@ -93,11 +93,7 @@ func (s *session) Query(ctx context.Context, query string, each func(sqlcore.Row
 	if err := s.Flush(ctx); err != nil {
 		return err
 	}
-	rows, err := s.conn.QueryContext(ctx, query)
-	if err != nil {
-		return classify(err)
-	}
-	return sqlcore.EachRow(rows, classify, each)
+	return sqlcore.EachRow(ctx, s.conn, classify, each, query)
 }
 
 func (s *session) Write(ctx context.Context, w *sqlcore.Write) error {

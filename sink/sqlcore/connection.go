@@ -61,8 +61,17 @@ func AtConnect(err error) error {
 	return err
 }
 
-// EachRow calls each for every row, and closes rows. Only the driver's errors pass through classify.
-func EachRow(rows *sql.Rows, classify func(error) error, each func(Row) error) error {
+// Querier is a *sql.Conn or a *sql.Tx.
+type Querier interface {
+	QueryContext(ctx context.Context, query string, arguments ...any) (*sql.Rows, error)
+}
+
+// EachRow calls each for every row of a query. Only the driver's errors pass through classify.
+func EachRow(ctx context.Context, on Querier, classify func(error) error, each func(Row) error, query string, arguments ...any) error {
+	rows, err := on.QueryContext(ctx, query, arguments...)
+	if err != nil {
+		return classify(err)
+	}
 	defer rows.Close()
 	for rows.Next() {
 		if err := each(rows); err != nil {

@@ -81,6 +81,9 @@ func (r *Replica) alter(ctx context.Context, c *change.Change) error {
 	if err := r.dropStage(ctx, old); err != nil {
 		return err
 	}
+	if c.Alteration.Recreate {
+		return r.define(ctx, "DROP TABLE IF EXISTS "+r.qualify(old))
+	}
 	if old != name {
 		if err := r.rename(ctx, old, name); err != nil {
 			return err

@@ -194,7 +194,7 @@ func (r *Rig) waitInLead() (*Rig, <-chan error) {
 		defer close(led)
 		led <- other.lead()
 	}()
-	r.Cleanup(func() { <-led })
+	r.Cleanup(func() { r.Log("the standby ends with:", <-led) })
 	return other, led
 }
 
