@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -52,7 +53,9 @@ func (b *bench) damengTarget(s *source, dir string) (*target, error) {
 // table's columns, and then redotap's own arguments.
 func damengMain(args []string) error {
 	began, server := time.Now(), dmsim.New(dmsim.Settings{})
-	if err := os.Setenv("REDOTAP_SINK_URL", server.URL().String()); err != nil {
+	// The stand-in's table would press the heap against the daemon's memory limit, which GOGC turns off.
+	debug.SetGCPercent(400)
+	if err := errors.Join(os.Setenv("GOGC", "400"), os.Setenv("REDOTAP_SINK_URL", server.URL().String())); err != nil {
 		return err
 	}
 	os.Args = append([]string{"redotap"}, args[2:]...)
