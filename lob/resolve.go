@@ -122,7 +122,8 @@ func (r *Resolver) doubt(c *change.Change) {
 		v, column := &c.After[i], &c.Table.Columns[i]
 		switch v.State {
 		case change.Unavailable:
-			if c.Op == change.Insert || column.Logged() && r.Whole || unsettled {
+			// Under a new key, a consumer has no value for a placeholder to stand for.
+			if c.Op == change.Insert || unsettled || r.Whole && (column.Logged() || !r.whole(c) && c.MovesKey()) {
 				v.State = change.Stale
 			}
 		case change.Known, change.Empty:

@@ -80,7 +80,7 @@ func (a *assembler) latest(n int, t *change.Table, id change.RowID, image change
 		case h.After == nil:
 		case keyed:
 			same = t.KeyOf(h.After) == t.KeyOf(image)
-		case agree(h.After, image):
+		case h.After.Agrees(image):
 			// Duplicates look alike, so this is certain only for the change just before.
 			if same = h.RowID == "" && i == n-1; !same {
 				return -1

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"redotap/internal/change"
+	"redotap/logminer/ddl"
 	"redotap/logminer/redo"
 	"redotap/offsets"
 )
@@ -86,6 +87,11 @@ type Row struct {
 	// Address and Time are set on commits only.
 	Address offsets.Address
 	Time    time.Time
+}
+
+// internal reports whether DDL is Oracle's own housekeeping. A cascaded truncate is not: it removes rows.
+func (r *Row) internal() bool {
+	return strings.HasPrefix(r.Info, "INTERNAL DDL") && ddl.Parse(r.SQL).Kind != ddl.Truncate
 }
 
 // Tables is what mining needs to know of the captured tables.

@@ -225,7 +225,7 @@ func (g *grouper) dml(r *Record) error {
 			return g.unreadable(r, err)
 		}
 		s.before, s.after, s.assigned = d.Where, d.Set, columnsOf(g.layout.Table, d.Set)
-		if mayClose && s.assigned&(scalars|g.current.edited) == 0 && agree(g.current.after, d.Where) {
+		if mayClose && s.assigned&(scalars|g.current.edited) == 0 && g.current.after.Agrees(d.Where) {
 			return g.close(r, d)
 		}
 		for i := range d.Where {
@@ -257,16 +257,6 @@ func (g *grouper) close(r *Record, d redo.DML) error {
 		}
 	}
 	return g.end()
-}
-
-// agree reports whether a WHERE list can describe the row with this image.
-func agree(image, where change.Row) bool {
-	for i := range image {
-		if image[i].Present() && where[i].Present() && (image[i].State != where[i].State || image[i].Data != where[i].Data) {
-			return false
-		}
-	}
-	return true
 }
 
 // read returns the locator and the edit that a record of a large value holds, either of which may be missing.
@@ -346,7 +336,7 @@ func (g *grouper) place(r *Record, restart bool) error {
 	if id == "" {
 		id = r.RowID
 	}
-	continues := g.open && agree(s.after, locator.Where)
+	continues := g.open && s.after.Agrees(locator.Where)
 	if g.fresh {
 		// Each DBMS_LOB call has a ROWID from the start. A rewrite has none, and may
 		// take a second locator row for its trim, or for its writes after a trim to 0.

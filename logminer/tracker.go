@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"redotap/internal/change"
 	"redotap/internal/fault"
@@ -163,7 +162,7 @@ func (t *tracker) add(piece *Row, h Handler) error {
 		}
 	case opSelectForUpdate, opMarker:
 	default:
-		if row.Op == opDDL && strings.HasPrefix(row.Info, "INTERNAL DDL") || row.Op != opDDL && !t.tables.Captures(row.Object, row.Table) {
+		if row.Op == opDDL && row.internal() || row.Op != opDDL && !t.tables.Captures(row.Object, row.Table) {
 			return nil
 		}
 		if e == nil {
@@ -234,7 +233,7 @@ func (t *tracker) commit(e *entry, row *Row, h Handler) error {
 		return nil
 	}
 	if !t.allRedo && t.cursor.Covers(commit) {
-		if e != nil && e.Pending && commit.SCN >= t.cursor.Floor && !t.harmless(e) {
+		if e != nil && e.Pending && e.XID == row.XID && commit.SCN >= t.cursor.Floor && !t.harmless(e) {
 			return unseenEnd(e)
 		} else if e != nil {
 			t.drop(e)

@@ -73,6 +73,8 @@ type Change struct {
 // only in From was dropped, and one only in the new layout was added.
 type Alteration struct {
 	From *Table // nil for a table that is new to the pipeline
+	// Recreate says that the table is empty, and differs in its key or types, so a sink makes it anew.
+	Recreate bool
 	// Fill has the value that existing rows gain in each added column, if not NULL.
 	Fill map[ColumnID]Value
 }

@@ -73,6 +73,16 @@ func (v Value) Load() (string, error) {
 // Row is a row image: one Value for each of its table's Columns.
 type Row []Value
 
+// Agrees reports whether two images can be of one row: they differ in no column that both have.
+func (r Row) Agrees(other Row) bool {
+	for i := range r {
+		if r[i].Present() && other[i].Present() && (r[i].State != other[i].State || r[i].Data != other[i].Data) {
+			return false
+		}
+	}
+	return true
+}
+
 // Key is equal for two rows of a table exactly when their key columns are.
 type Key string
 

@@ -102,6 +102,12 @@ func (e *Entry) readColumn(r Row) {
 	switch {
 	case system && strings.HasPrefix(name, "SYS_C") && stored > 0:
 		e.Unused = append(e.Unused, stored)
+	case system && strings.HasPrefix(name, "SYS_NC") && stored > 0:
+		if last := len(e.Columns) - 1; last >= 0 && e.Columns[last].Stored == 0 { // it holds the XMLTYPE before it
+			e.Columns[last].Stored = stored
+		} else if c.Type == change.Raw {
+			e.DefaultFlags = true
+		}
 	case system:
 	case r.Text(11) == "YES" && c.Type != change.XML: // XMLTYPE is a virtual face on a hidden LOB
 		e.Omitted = append(e.Omitted, name)

@@ -3,6 +3,7 @@ package oracle
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"redotap/internal/change"
 	"redotap/internal/fault"
@@ -82,13 +83,13 @@ func (db *Database) findSome(t *change.Table, columns []int, lookups []lob.Looku
 		if n > 0 {
 			q.Add(" UNION ALL ")
 		}
-		s.from(q, len(scns), lookups[n].At).Add(" WHERE 1 = 0")
-		for _, l := range sameSCN(lookups[n:]) {
+		s.from(q, len(scns), lookups[n].At).Add(" WHERE ")
+		for i, l := range sameSCN(lookups[n:]) {
 			p := place{at: l.At, id: l.RowID}
 			if l.RowID == "" || !s.rowID {
 				p.id, p.key = "", t.KeyOf(l.Key)
 			}
-			s.is(q.Add(" OR "), l.RowID, l.Key)
+			s.is(q.Add(strings.Repeat(" OR ", min(i, 1))), l.RowID, l.Key)
 			waiting[p] = append(waiting[p], n)
 			n++
 		}

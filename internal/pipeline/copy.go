@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -44,9 +43,10 @@ func (t *term) copyTables() error {
 func (t *term) clearTargets(copies []schema.Copy, commit *change.Commit) error {
 	var layouts []*change.Table
 	for _, c := range copies {
-		ddl := []change.Change{{Op: change.Truncate, Table: cmp.Or(c.Was, c.Layout()), Commit: commit}}
-		if c.Was != nil {
-			ddl = append(ddl, change.Change{Op: change.Alter, Table: c.Layout(), Commit: commit, Alteration: &change.Alteration{From: c.Was}})
+		ddl := []change.Change{{Op: change.Truncate, Table: c.Layout(), Commit: commit}}
+		if c.Alteration != nil {
+			ddl[0].Table = c.Alteration.From
+			ddl = append(ddl, change.Change{Op: change.Alter, Table: c.Layout(), Commit: commit, Alteration: c.Alteration})
 		}
 		for i := 0; i < len(ddl) && c.Status == schema.Recopy; i++ {
 			if err := t.applyAside(&sink.Batch{Changes: ddl[i : i+1]}); err != nil {

@@ -36,6 +36,9 @@ func (t *term) Transaction(tx *logminer.Transaction) error {
 	if err := d.addNetEffects(); err != nil {
 		return err
 	}
+	if err := d.mendChains(); err != nil {
+		return err
+	}
 	t.current = nil
 	statements, err := tx.DDL()
 	for _, statement := range statements {
@@ -106,9 +109,10 @@ type delivery struct {
 	*term
 	tx *logminer.Transaction
 	// large says that the transaction is committed in steps.
-	large bool
-	index int64
-	net   []*netEffect
+	large  bool
+	index  int64
+	net    []*netEffect
+	chains chains
 	// wanted says whether the sink needs the changes of layout, the last one seen.
 	layout *change.Table
 	wanted bool
@@ -124,8 +128,8 @@ func (d *delivery) visit(c *change.Change, unreadable *logminer.Unreadable) erro
 	if unreadable != nil && unreadable.WholeTable && c.RowID != "" && !d.skipped(c.Position()) {
 		return d.touch(c, unreadable.Cause)
 	}
-	if d.passOver(c) {
-		return nil
+	if err := d.watchChains(c); err != nil || d.passOver(c) {
+		return err
 	}
 	if unreadable != nil {
 		return unreadableStop(c, unreadable.Cause)
@@ -176,6 +180,15 @@ func (t *term) identified(c *change.Change) bool {
 		}
 	}
 	return true
+}
+
+// append adds a change that is not in redo, after those that are.
+func (d *delivery) append(c *change.Change) error {
+	d.index++
+	if c.Index = d.index; d.passOver(c) {
+		return nil
+	}
+	return d.emit(c)
 }
 
 func (d *delivery) emit(c *change.Change) error {

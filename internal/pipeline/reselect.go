@@ -72,11 +72,7 @@ func (d *delivery) addNetEffects() error {
 					c.After[i].State = change.Stale
 				}
 			}
-			d.index++
-			if c.Index = d.index; d.passOver(c) {
-				return nil
-			}
-			return d.emit(c)
+			return d.append(c)
 		})
 		if err != nil {
 			return err
@@ -138,13 +134,9 @@ func (t *term) resync(changes []change.Change) ([]change.Change, error) {
 }
 
 func (t *term) reread(changes []change.Change) (out []change.Change, tooOld bool, _ error) {
-	type place struct {
-		table *change.Table
-		key   change.Key
-	}
 	var tables []*change.Table
 	var rest []change.Change
-	deletes, seen := map[*change.Table][]change.Change{}, map[place]bool{}
+	deletes, seen := map[*change.Table][]change.Change{}, map[rowKey]bool{}
 	for _, c := range changes {
 		if c.Op.DDL() || c.Op == change.Put || c.Commit.SCN > t.state.Resync || len(c.Table.Key) == 0 {
 			rest = append(rest, c)
@@ -152,14 +144,14 @@ func (t *term) reread(changes []change.Change) (out []change.Change, tooOld bool
 		}
 		table := t.history.Of(c.Table).Layout() // the target has the latest layout
 		for _, image := range []change.Row{c.Before, c.After} {
-			if image == nil || seen[place{table, c.Table.KeyOf(image)}] {
+			if image == nil || seen[rowKey{table, c.Table.KeyOf(image)}] {
 				continue
 			}
 			key := make(change.Row, len(table.Columns))
 			for k, i := range table.Key {
 				key[i] = image[c.Table.Key[k]]
 			}
-			if seen[place{table, table.KeyOf(key)}] = true; deletes[table] == nil {
+			if seen[rowKey{table, table.KeyOf(key)}] = true; deletes[table] == nil {
 				tables = append(tables, table)
 			}
 			deletes[table] = append(deletes[table], change.Change{Op: change.Delete, Table: table, Commit: c.Commit, Index: c.Index, Before: key})

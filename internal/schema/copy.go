@@ -45,8 +45,8 @@ func (h *History) RequestCopy(patterns []change.Pattern) error {
 // Copy is a table to be copied.
 type Copy struct {
 	*Table
-	// Was is the layout that its target was given last, if that is another one.
-	Was *change.Table
+	// Alteration leads from the layout that its target was given last, if that is another one.
+	Alteration *change.Alteration
 }
 
 // PlanCopy returns the tables that are to be copied, and the SCN to copy them as of.
@@ -77,11 +77,11 @@ func (h *History) PlanCopy() (copies []Copy, at change.SCN, err error) {
 			h.put(t)
 			continue
 		}
-		was, err := h.reread(t, e, at)
+		alteration, err := h.reread(t, e, at)
 		if err = cmp.Or(err, fault.Stop.Wrap(unsupported(t, h.locale.Charset))); err != nil {
 			return nil, 0, err
 		}
-		copies = append(copies, Copy{t, was})
+		copies = append(copies, Copy{t, alteration})
 	}
 	return copies, at, nil
 }
@@ -103,8 +103,8 @@ func (h *History) entries(tables []*Table) (map[change.ObjectID]*oracle.Entry, e
 	return wanted, err
 }
 
-// reread gives a table its layout in the catalog, and returns the former one if it differs.
-func (h *History) reread(t *Table, e *oracle.Entry, at change.SCN) (*change.Table, error) {
+// reread gives a table its layout in the catalog, and returns what that alters, if anything.
+func (h *History) reread(t *Table, e *oracle.Entry, at change.SCN) (*change.Alteration, error) {
 	old, was, o := *t.latest(), *t.Layout(), h.options(t)
 	v := Version{From: at, Read: true, Layout: e.Layout}
 	v.Version, v.LastID = old.Version, old.LastID
@@ -135,11 +135,14 @@ func (h *History) reread(t *Table, e *oracle.Entry, at change.SCN) (*change.Tabl
 				"replace it with its new name, or take it out if it was dropped", t.Name(), old.Columns[i].Name, t.Layout().Columns[fresh].Name)
 		}
 	}
+	now := t.Layout()
+	sameKey := slices.EqualFunc(was.Key, now.Key, func(a, b int) bool { return was.Columns[a].ID == now.Columns[b].ID })
+	retyped := slices.ContainsFunc(now.Columns, func(c change.Column) bool { return was.Index(c.Name) >= 0 && was.IndexOf(c.ID) < 0 })
 	if o.OnDropColumn != config.Apply {
 		kept := slices.DeleteFunc(slices.Clone(was.Columns), func(c change.Column) bool { return v.Index(c.Name) < 0 })
 		was.Columns, was.Key = kept, nil
 	}
-	return &was, nil
+	return &change.Alteration{From: &was, Recreate: !sameKey || retyped}, nil
 }
 
 // Mark records how far a table's copy has come.

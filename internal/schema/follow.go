@@ -181,6 +181,9 @@ func (h *History) alter(e *Event) (*change.Change, error) {
 	if dropped && policy == config.Stop {
 		return nil, e.refused("DROP COLUMN", "on_drop_column")
 	}
+	if err := h.placeDefaultFlags(&layout, fills); err != nil {
+		return nil, err
+	}
 	layout.Version++
 	if err := h.extend(t, Version{From: e.Commit.SCN, Layout: layout}); err != nil {
 		return nil, err
@@ -195,4 +198,25 @@ func (h *History) alter(e *Event) (*change.Change, error) {
 		to = &kept
 	}
 	return &change.Change{Op: change.Alter, Table: to, Commit: e.Commit, Alteration: &change.Alteration{From: from, Fill: fills}}, nil
+}
+
+// placeDefaultFlags allows for the hidden column that Oracle may store ahead of a
+// table's first added nullable column with a default. Only the catalog says if it did.
+func (h *History) placeDefaultFlags(l *ddl.Layout, fills ddl.Fills) error {
+	first := slices.IndexFunc(l.Columns, func(c change.Column) bool { return fills[c.ID].Present() && !c.NotNull })
+	if first < 0 || l.DefaultFlags {
+		return nil
+	}
+	e, err := h.catalog.Locate(l.Object)
+	if e == nil || !e.DefaultFlags {
+		return err
+	}
+	place := l.Columns[first].Stored
+	for i := range l.Columns {
+		if l.Columns[i].Stored >= place {
+			l.Columns[i].Stored++
+		}
+	}
+	l.Width, l.DefaultFlags = l.Width+1, true
+	return nil
 }

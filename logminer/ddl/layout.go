@@ -20,6 +20,9 @@ type Layout struct {
 
 	Partitioned    bool `json:"partitioned,omitempty"`
 	IndexOrganized bool `json:"index_organized,omitempty"`
+	// DefaultFlags says that it has the hidden column in which Oracle notes, from 12c
+	// on, which rows have the default of a nullable column that was added later.
+	DefaultFlags bool `json:"default_flags,omitempty"`
 }
 
 // Fills has the value that existing rows gain in each added column, if not NULL.

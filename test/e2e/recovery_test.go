@@ -160,3 +160,34 @@ func TestNOLOGGINGThatCameAndWentIsAStop(t *testing.T) {
 		s.assertTables("T")
 	})
 }
+
+func TestPriorValuesOfALargeUpdateAreReadInFewQueries(t *testing.T) {
+	onFile(t, database{}, func(s *scene) {
+		s.commit(createImage, "INSERT INTO t SELECT LEVEL, 'a', HEXTORAW('cafe') FROM dual CONNECT BY LEVEL <= 6000")
+		s.begin()
+		before := s.sim.Meters().FlashbackQueries
+		s.commit("UPDATE t SET id = id + 1")
+		s.catchUp()
+		assertAtMost(t, "flashback queries", s.sim.Meters().FlashbackQueries-before, 40)
+		s.assertTables("T")
+	})
+}
+
+func TestShiftOfLookAlikeRowsWithNoROWIDIsToldFromAChain(t *testing.T) {
+	onEverySink(t, database{}, func(s *scene) {
+		s.begin(createImage+" ORGANIZATION INDEX", "INSERT INTO t SELECT LEVEL, 'same', HEXTORAW('0' || LEVEL) FROM dual CONNECT BY LEVEL <= 3")
+		s.commit("UPDATE t SET id = 8 WHERE id = 3", "UPDATE t SET id = 9 WHERE id = 8")
+		s.commit("UPDATE t SET id = id + 1")
+		if s.catchUp(); s.mysql != nil {
+			s.assertTables("T")
+			return
+		}
+		var got []string
+		for _, e := range s.events()[3:] {
+			if got = append(got, e.Op+string(e.After["ID"])); e.Op == "r" {
+				got = append(got, string(e.After["IMG"]))
+			}
+		}
+		assertEqual(s.t, "events", strings.Join(got, " "), `u8 u9 u2 u3 u10 r2 "AQ==" r3 "Ag==" r10 "Aw=="`)
+	})
+}

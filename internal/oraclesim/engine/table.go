@@ -82,11 +82,15 @@ func (t *table) clone() *table {
 func (t *table) publish() {
 	t.layout = &redo.Layout{ID: t.id, Owner: t.name.Owner, Name: t.name.Name, Version: t.version, Organized: t.organized}
 	stored := 0
-	for _, c := range t.columns {
-		if c.virtual == nil {
-			stored++
-			c.Stored = stored
+	for _, last := range []bool{false, true} { // a LONG is stored after every other column
+		for _, c := range t.columns {
+			if c.virtual == nil && last == (c.Type.Kind == value.Long || c.Type.Kind == value.LongRaw) {
+				stored++
+				c.Stored = stored
+			}
 		}
+	}
+	for _, c := range t.columns {
 		published := c.Column
 		c.published, c.label = &published, fmt.Sprintf(`"%s"."%s"."%s"`, t.name.Owner, t.name.Name, c.Name)
 		if !c.unused {
