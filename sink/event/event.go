@@ -130,3 +130,16 @@ func Describe(c *change.Change) (name, skip string) {
 	return fmt.Sprintf("the %s of %s at %s", c.Op, c.Table.Name, c.Position()),
 		fmt.Sprintf(", or pass over the change with `redotap skip %s`", c.Position())
 }
+
+// SameKeys reports whether a row's key has the same bytes in two layouts of a table.
+func (e *Encoder) SameKeys(from, to *change.Table) bool {
+	shape := func(t *change.Table) string {
+		l := e.layout(t)
+		text := l.keyOpening
+		for _, i := range t.Key {
+			text += fmt.Sprint(l.fields[i].label, integerBits(&t.Columns[i]) > 0)
+		}
+		return text
+	}
+	return shape(from) == shape(to)
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -15,6 +16,7 @@ import (
 
 	"redotap/internal/change"
 	"redotap/internal/fault"
+	"redotap/sink"
 	"redotap/sink/event/eventtest"
 	"redotap/test/servers"
 )
@@ -225,4 +227,16 @@ func benchmark(b *testing.B, broker servers.Broker) {
 func BenchmarkFakeKafka(b *testing.B) {
 	broker, _ := servers.FakeKafka(b)
 	benchmark(b, broker)
+}
+
+func TestDDLThatChangesAKeysBytesIsAStop(t *testing.T) {
+	r := fakeRig(t)
+	s, batch := r.leadAt(-1), orders(1, 1)
+	r.must(s.Apply(t.Context(), batch))
+	from := batch.Changes[0].Table
+	wider := *from
+	wider.Columns = slices.Clone(from.Columns)
+	wider.Columns[from.Key[0]].Precision = 20
+	alter := change.Change{Op: change.Alter, Table: &wider, Commit: &change.Commit{SCN: 9, XID: change.XID{USN: 1}}, Alteration: &change.Alteration{From: from}}
+	r.expectFault(s.Apply(t.Context(), &sink.Batch{Changes: []change.Change{alter}}), fault.Stop, "keys", "redotap snapshot")
 }
