@@ -58,6 +58,8 @@ type Resolver struct {
 	commit  *change.Commit
 	written map[change.RowID]bool
 	blind   bool
+	// shaken says that it has written or moved some row, which one with no ROWID could be.
+	shaken bool
 }
 
 // read is one lookup, and the cells that it fills.
@@ -149,7 +151,7 @@ func (r *Resolver) want(c *change.Change, prior bool, reads []*read, uses []use)
 	if prior {
 		state = change.Unavailable
 		// Before the commit the row has neither the transaction's values nor its new key.
-		if exact = !r.blind && !r.written[c.RowID]; exact {
+		if exact = !r.blind && !r.written[c.RowID] && (c.RowID != "" || !r.shaken); exact {
 			rd.At, rd.Key = c.Commit.SCN-1, c.Before
 		}
 	}
@@ -184,7 +186,7 @@ func (r *Resolver) want(c *change.Change, prior bool, reads []*read, uses []use)
 // withCache is want for both kinds of value, keeping the cache in step with c.
 func (r *Resolver) withCache(c *change.Change, reads []*read, uses []use) ([]*read, []use) {
 	if c.Commit != r.commit {
-		r.commit, r.written, r.blind = c.Commit, map[change.RowID]bool{}, false
+		r.commit, r.written, r.blind, r.shaken = c.Commit, nil, false, false
 	}
 	if c.RowID == "" { // any cached row could be this one
 		r.cache.clear()
@@ -204,9 +206,13 @@ func (r *Resolver) withCache(c *change.Change, reads []*read, uses []use) ([]*re
 	}
 	reads, uses = r.want(c, true, reads, uses)
 	reads, uses = r.want(c, false, reads, uses)
-	if c.RowID == "" && (wrote || c.MovesKey()) || wrote && len(r.written) == maxWritten {
+	shakes := wrote || c.MovesKey()
+	switch r.shaken = r.shaken || shakes; {
+	case c.RowID == "" && shakes, wrote && len(r.written) == maxWritten:
 		r.blind = true
-	} else if wrote {
+	case wrote && r.written == nil:
+		r.written = map[change.RowID]bool{c.RowID: true}
+	case wrote:
 		r.written[c.RowID] = true
 	}
 	return reads, uses
@@ -215,7 +221,7 @@ func (r *Resolver) withCache(c *change.Change, reads []*read, uses []use) ([]*re
 // Missed tells the resolver of a change that it will not see, because it is delivered already or skipped.
 func (r *Resolver) Missed(c *change.Change) {
 	r.cache.clear()
-	r.commit, r.written, r.blind = c.Commit, map[change.RowID]bool{}, true
+	r.commit, r.written, r.blind = c.Commit, nil, true
 }
 
 // fetch does the reads and fills in their uses. It reports whether any had to fall back on the present.

@@ -24,6 +24,9 @@ func (t *term) copyTables() error {
 	}
 	commit := &change.Commit{SCN: at, Time: time.Now()}
 	t.broken = true // until the targets have the new layouts, these must not be stored
+	if err := t.claimTargets(copies); err != nil {
+		return err
+	}
 	if err := t.clearTargets(copies, commit); err != nil {
 		return err
 	}
@@ -39,30 +42,23 @@ func (t *term) copyTables() error {
 	return t.flush(false)
 }
 
-// clearTargets leaves each target empty and of the right layout. It empties none unasked.
-func (t *term) clearTargets(copies []schema.Copy, commit *change.Commit) error {
+// claimTargets makes sure that no table is emptied or altered unasked: a replica's
+// table that was never copied to must have no rows. From then on it is ours.
+func (t *term) claimTargets(copies []schema.Copy) error {
 	var layouts []*change.Table
 	for _, c := range copies {
-		ddl := []change.Change{{Op: change.Truncate, Table: c.Layout(), Commit: commit}}
-		if c.Alteration != nil {
-			ddl[0].Table = c.Alteration.From
-			ddl = append(ddl, change.Change{Op: change.Alter, Table: c.Layout(), Commit: commit, Alteration: c.Alteration})
+		if c.Status == schema.Uncopied && t.replica != nil {
+			layouts = append(layouts, c.Was())
 		}
-		for i := 0; i < len(ddl) && c.Status == schema.Recopy; i++ {
-			if err := t.applyAside(&sink.Batch{Changes: ddl[i : i+1]}); err != nil {
-				return err
-			}
-		}
-		layouts = append(layouts, c.Layout())
 	}
-	if err := t.writer.prepare(layouts); err != nil || t.replica == nil {
+	if err := t.writer.prepare(layouts); err != nil {
 		return err
 	}
 	var faults []error
-	for _, c := range copies {
+	for _, layout := range layouts {
 		var filled bool
 		err := t.writer.do(func() (err error) {
-			filled, err = t.replica.HasRows(t.writer.ctx, c.Layout())
+			filled, err = t.replica.HasRows(t.writer.ctx, layout)
 			return err
 		})
 		if err != nil {
@@ -70,11 +66,33 @@ func (t *term) clearTargets(copies []schema.Copy, commit *change.Commit) error {
 		}
 		if filled {
 			faults = append(faults, fmt.Errorf("the target of %s already has rows. To replace them: redotap snapshot %s. "+
-				"If they were loaded as of some SCN, start with --start-scn instead", c.Name(), c.Name().Argument()))
+				"If they were loaded as of some SCN, start with --start-scn instead", layout.Name, layout.Name.Argument()))
 		}
-		t.history.Mark(c.Table, schema.Recopy, 0) // from now on the target is ours to empty and alter
 	}
 	return fault.Stop.Wrap(errors.Join(faults...))
+}
+
+// clearTargets leaves each target empty and of the right layout.
+func (t *term) clearTargets(copies []schema.Copy, commit *change.Commit) error {
+	var layouts []*change.Table
+	for _, c := range copies {
+		var ddl []change.Change
+		if c.Status == schema.Recopy {
+			ddl = append(ddl, change.Change{Op: change.Truncate, Table: c.Was(), Commit: commit})
+		}
+		if c.Alteration != nil {
+			ddl = append(ddl, change.Change{Op: change.Alter, Table: c.Layout(), Commit: commit, Alteration: c.Alteration})
+		}
+		for i := range ddl {
+			if err := t.applyAside(&sink.Batch{Changes: ddl[i : i+1]}); err != nil {
+				return err
+			}
+		}
+		if layouts = append(layouts, c.Layout()); t.replica != nil {
+			t.history.Mark(c.Table, schema.Recopy, 0)
+		}
+	}
+	return t.writer.prepare(layouts)
 }
 
 func (t *term) copyTable(table *schema.Table, commit *change.Commit) error {

@@ -49,6 +49,14 @@ type Copy struct {
 	Alteration *change.Alteration
 }
 
+// Was returns the layout that the target was given last.
+func (c Copy) Was() *change.Table {
+	if c.Alteration != nil {
+		return c.Alteration.From
+	}
+	return c.Layout()
+}
+
 // PlanCopy returns the tables that are to be copied, and the SCN to copy them as of.
 // Each one gets the layout that it has at that SCN, whatever DDL was not read yet.
 func (h *History) PlanCopy() (copies []Copy, at change.SCN, err error) {
@@ -138,7 +146,7 @@ func (h *History) reread(t *Table, e *oracle.Entry, at change.SCN) (*change.Alte
 	now := t.Layout()
 	sameKey := slices.EqualFunc(was.Key, now.Key, func(a, b int) bool { return was.Columns[a].ID == now.Columns[b].ID })
 	retyped := slices.ContainsFunc(now.Columns, func(c change.Column) bool { return was.Index(c.Name) >= 0 && was.IndexOf(c.ID) < 0 })
-	if o.OnDropColumn != config.Apply {
+	if o.OnDropColumn != config.Apply && t.Status != Uncopied {
 		kept := slices.DeleteFunc(slices.Clone(was.Columns), func(c change.Column) bool { return v.Index(c.Name) < 0 })
 		was.Columns, was.Key = kept, nil
 	}

@@ -63,8 +63,9 @@ func newWorld(t *testing.T, seed int, dir string, tune func(*oraclesim.Config)) 
 	w.ddl, w.forgetful = w.oneIn(3), w.oneIn(8)
 	s := &w.config.Switches
 	tune(&w.config)
-	// A write with no locator is read from the source, and is a stop if Oracle cannot show it any more.
-	s.NoClosers, s.NoLocator = w.oneIn(8), w.oneIn(4) && !w.ddl && !w.forgetful && s.FlashbackBlur == 0
+	// A write with no locator is read from the source, and is a stop if it has no ROWID or Oracle cannot show it any more.
+	s.NoClosers = w.oneIn(8)
+	s.NoLocator = w.oneIn(4) && !s.NoClosers && !w.ddl && !w.forgetful && s.FlashbackBlur == 0
 	var err error
 	if w.sim, err = oraclesim.New(w.config); err != nil {
 		t.Fatal(err)
