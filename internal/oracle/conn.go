@@ -102,15 +102,20 @@ func connect(ctx context.Context, cfg Config, prefetch int) (*Conn, error) {
 		return err
 	})
 	if err == nil {
-		err = c.Exec(SQL("ALTER SESSION SET NLS_DATE_FORMAT = '" + datum.DateMask + "' NLS_TIMESTAMP_FORMAT = '" +
-			datum.TimestampMask + "' NLS_TIMESTAMP_TZ_FORMAT = '" + datum.TimestampTZMask +
-			"' NLS_NUMERIC_CHARACTERS = '.,' NLS_SORT = 'BINARY' NLS_COMP = 'BINARY' TIME_ZONE = '+00:00'"))
+		err = c.setFormats()
 	}
 	if err != nil {
 		c.hangUp(err)
 		return nil, fault.KindOf(err).Errorf("connect to Oracle at %s as %s: %w", u.Host, u.User.Username(), err)
 	}
 	return c, nil
+}
+
+// setFormats fixes how the session prints values, in SQL_REDO too.
+func (c *Conn) setFormats() error {
+	return c.Exec(SQL("ALTER SESSION SET NLS_DATE_FORMAT = '" + datum.DateMask + "' NLS_TIMESTAMP_FORMAT = '" +
+		datum.TimestampMask + "' NLS_TIMESTAMP_TZ_FORMAT = '" + datum.TimestampTZMask +
+		"' NLS_NUMERIC_CHARACTERS = '.,' NLS_SORT = 'BINARY' NLS_COMP = 'BINARY' TIME_ZONE = '+00:00'"))
 }
 
 // Close ends the session.

@@ -111,7 +111,10 @@ func (db *Database) container() (name string, err error) {
 }
 
 func (c *Conn) enter(container string) error {
-	return c.Exec(SQL("ALTER SESSION SET CONTAINER = " + Quote(container)))
+	if err := c.Exec(SQL("ALTER SESSION SET CONTAINER = " + Quote(container))); err != nil {
+		return err
+	}
+	return c.setFormats() // a container can bring its own
 }
 
 func (db *Database) readLocale() error {

@@ -125,7 +125,7 @@ func (s *selection) expression(i int) string {
 	case change.Char, change.Varchar, change.Raw, change.Clob, change.Blob, change.Long, change.LongRaw, change.RowIDType:
 		return name
 	case change.XML:
-		return "XMLSERIALIZE(CONTENT " + name + " AS CLOB)"
+		return "XMLSERIALIZE(CONTENT " + name + " AS CLOB NO INDENT)"
 	case change.JSON:
 		return "JSON_SERIALIZE(" + name + " RETURNING CLOB)"
 	default:

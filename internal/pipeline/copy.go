@@ -3,6 +3,7 @@ package pipeline
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -18,47 +19,61 @@ import (
 // copyTables copies the rows of the tables that need it, all as of one SCN. Mining
 // waits meanwhile, and afterwards passes over their commits up to that SCN.
 func (t *term) copyTables() error {
-	copies, at, err := t.history.PlanCopy()
-	if err != nil || len(copies) == 0 {
+	if t.mayCopy = false; len(t.history.Copying()) == 0 {
+		return nil
+	}
+	var used []*schema.Table // their targets may have rows of ours
+	for _, table := range t.history.Copying() {
+		if table.Status == schema.Recopy {
+			used = append(used, table)
+		}
+	}
+	if err := t.claimTargets(); err != nil {
 		return err
 	}
-	commit := &change.Commit{SCN: at, Time: time.Now()}
-	t.broken = true // until the targets have the new layouts, these must not be stored
-	if err := t.claimTargets(copies); err != nil {
+	commit := &change.Commit{Time: time.Now()}
+	if err := t.clearTargets(nil, commit); err != nil { // what a crash left half done
 		return err
 	}
-	if err := t.clearTargets(copies, commit); err != nil {
+	at, err := t.history.PlanCopy()
+	if err != nil {
 		return err
 	}
-	if err := t.flush(false); err != nil {
+	commit = &change.Commit{SCN: at, Time: time.Now()}
+	if err := t.clearTargets(used, commit); err != nil {
 		return err
 	}
-	for _, c := range copies {
-		if err := t.copyTable(c.Table, commit); err != nil {
+	if err := t.writer.prepare(layoutsOf(t.history.Copying())); err != nil {
+		return err
+	}
+	for _, table := range t.history.Copying() {
+		if err := t.copyTable(table, commit); err != nil {
 			t.broken = true // the batch may end in the middle of the table
-			return fmt.Errorf("copy %s: %w", c.Name(), err)
+			return fmt.Errorf("copy %s: %w", table.Name(), err)
 		}
 	}
 	return t.flush(false)
 }
 
+func layoutsOf(tables []*schema.Table) (layouts []*change.Table) {
+	for _, table := range tables {
+		layouts = append(layouts, table.Layout())
+	}
+	return layouts
+}
+
 // claimTargets makes sure that no table is emptied or altered unasked: a replica's
 // table that was never copied to must have no rows. From then on it is ours.
-func (t *term) claimTargets(copies []schema.Copy) error {
-	var layouts []*change.Table
-	for _, c := range copies {
-		if c.Status == schema.Uncopied && t.replica != nil {
-			layouts = append(layouts, c.Was())
-		}
-	}
-	if err := t.writer.prepare(layouts); err != nil {
+func (t *term) claimTargets() error {
+	fresh := slices.DeleteFunc(t.history.Copying(), func(table *schema.Table) bool { return t.replica == nil || table.Status != schema.Uncopied })
+	if err := t.writer.prepare(layoutsOf(fresh)); err != nil {
 		return err
 	}
 	var faults []error
-	for _, layout := range layouts {
+	for _, table := range fresh {
 		var filled bool
 		err := t.writer.do(func() (err error) {
-			filled, err = t.replica.HasRows(t.writer.ctx, layout)
+			filled, err = t.replica.HasRows(t.writer.ctx, table.Layout())
 			return err
 		})
 		if err != nil {
@@ -66,33 +81,38 @@ func (t *term) claimTargets(copies []schema.Copy) error {
 		}
 		if filled {
 			faults = append(faults, fmt.Errorf("the target of %s already has rows. To replace them: redotap snapshot %s. "+
-				"If they were loaded as of some SCN, start with --start-scn instead", layout.Name, layout.Name.Argument()))
+				"If they were loaded as of some SCN, start with --start-scn instead", table.Name(), table.Name().Argument()))
+		} else {
+			t.history.Mark(table, schema.Recopy, 0)
 		}
 	}
 	return fault.Stop.Wrap(errors.Join(faults...))
 }
 
-// clearTargets leaves each target empty and of the right layout.
-func (t *term) clearTargets(copies []schema.Copy, commit *change.Commit) error {
-	var layouts []*change.Table
-	for _, c := range copies {
+// clearTargets empties the targets of the used tables, and gives each target its
+// table's layout. What is intended is stored first, because DDL commits by itself.
+func (t *term) clearTargets(used []*schema.Table, commit *change.Commit) error {
+	if err := t.flush(false); err != nil {
+		return err
+	}
+	for _, table := range t.history.Copying() {
+		truncate := change.Change{Op: change.Truncate, Table: table.Layout(), Commit: commit}
 		var ddl []change.Change
-		if c.Status == schema.Recopy {
-			ddl = append(ddl, change.Change{Op: change.Truncate, Table: c.Was(), Commit: commit})
+		if table.Reshaping {
+			alteration := t.history.Reshape(table)
+			truncate.Table = alteration.From
+			ddl = append(ddl, change.Change{Op: change.Alter, Table: table.Layout(), Commit: commit, Alteration: alteration})
 		}
-		if c.Alteration != nil {
-			ddl = append(ddl, change.Change{Op: change.Alter, Table: c.Layout(), Commit: commit, Alteration: c.Alteration})
+		if slices.Contains(used, table) || t.replica != nil && ddl != nil {
+			ddl = slices.Insert(ddl, 0, truncate)
 		}
 		for i := range ddl {
 			if err := t.applyAside(&sink.Batch{Changes: ddl[i : i+1]}); err != nil {
 				return err
 			}
 		}
-		if layouts = append(layouts, c.Layout()); t.replica != nil {
-			t.history.Mark(c.Table, schema.Recopy, 0)
-		}
 	}
-	return t.writer.prepare(layouts)
+	return t.flush(false)
 }
 
 func (t *term) copyTable(table *schema.Table, commit *change.Commit) error {

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -53,7 +54,7 @@ func (t *term) Transaction(tx *logminer.Transaction) error {
 func (t *term) Delivered() error {
 	altered := t.altered
 	if altered {
-		t.state.Altering = 0
+		t.state.Altering, t.mayCopy = 0, true
 	}
 	if t.altered = false; altered || t.more || t.full() || len(t.changes) > 0 && time.Since(t.flushed) >= batchAge {
 		if err := t.flush(false); err != nil {
@@ -63,13 +64,7 @@ func (t *term) Delivered() error {
 	if !altered {
 		return nil
 	}
-	var layouts []*change.Table
-	for _, table := range t.history.Tables() {
-		if !table.Copying() {
-			layouts = append(layouts, table.Layout())
-		}
-	}
-	if err := t.writer.prepare(layouts); err != nil {
+	if err := t.writer.prepare(layoutsOf(slices.DeleteFunc(t.history.Tables(), (*schema.Table).Copying))); err != nil {
 		return err
 	}
 	return logminer.ErrRefilter

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 
-	"redotap/internal/change"
 	"redotap/internal/fault"
 	"redotap/internal/schema"
 	"redotap/offsets"
@@ -52,9 +51,5 @@ func (p *Pipeline) Schema(ctx context.Context) ([]string, error) {
 	if err := history.Reconcile(0, offsets.Records{}); err != nil {
 		return nil, err
 	}
-	var layouts []*change.Table
-	for _, table := range history.Tables() {
-		layouts = append(layouts, table.Layout())
-	}
-	return describe(ctx, u, layouts)
+	return describe(ctx, u, layoutsOf(history.Tables()))
 }

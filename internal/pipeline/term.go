@@ -51,6 +51,8 @@ type term struct {
 	writer   *writer
 	batcher
 
+	// mayCopy says that a table may have come to need a copy.
+	mayCopy bool
 	// connected says that both servers answered, and advanced that mining got somewhere.
 	connected bool
 	advanced  atomic.Bool
@@ -110,9 +112,12 @@ func (t *term) run(parent context.Context, work func(*term) error) (err error) {
 
 // follow mines until the term ends or, if goal is not 0, until the redo has been read that far.
 func (t *term) follow(goal change.SCN) error {
+	t.mayCopy = true
 	for audited := time.Now(); ; {
-		if err := t.copyTables(); err != nil {
-			return err
+		if t.mayCopy {
+			if err := t.copyTables(); err != nil {
+				return err
+			}
 		}
 		began, blocked := time.Now(), t.writer.blocked
 		progress, err := t.miner.Mine(t.ctx, t)

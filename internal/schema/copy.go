@@ -42,41 +42,29 @@ func (h *History) RequestCopy(patterns []change.Pattern) error {
 	return nil
 }
 
-// Copy is a table to be copied.
-type Copy struct {
-	*Table
-	// Alteration leads from the layout that its target was given last, if that is another one.
-	Alteration *change.Alteration
+// Copying returns the tables whose rows are still to be copied.
+func (h *History) Copying() []*Table {
+	return slices.DeleteFunc(h.Tables(), func(t *Table) bool { return !t.Copying() })
 }
 
-// Was returns the layout that the target was given last.
-func (c Copy) Was() *change.Table {
-	if c.Alteration != nil {
-		return c.Alteration.From
-	}
-	return c.Layout()
-}
-
-// PlanCopy returns the tables that are to be copied, and the SCN to copy them as of.
-// Each one gets the layout that it has at that SCN, whatever DDL was not read yet.
-func (h *History) PlanCopy() (copies []Copy, at change.SCN, err error) {
-	tables := slices.DeleteFunc(h.Tables(), func(t *Table) bool { return !t.Copying() })
-	if len(tables) == 0 {
-		return nil, 0, nil
-	}
+// PlanCopy returns an SCN to copy those tables as of, and gives each one the layout
+// that it has at that SCN, whatever DDL was not read yet.
+func (h *History) PlanCopy() (change.SCN, error) {
+	tables := h.Copying()
 	before, err := h.entries(tables)
 	if err != nil {
-		return nil, 0, err
+		return 0, err
 	}
-	if at, err = h.catalog.CurrentSCN(); err != nil {
-		return nil, 0, err
+	at, err := h.catalog.CurrentSCN()
+	if err != nil {
+		return 0, err
 	}
 	entries, err := h.entries(tables)
 	if err != nil {
-		return nil, 0, err
+		return 0, err
 	}
 	if !reflect.DeepEqual(before, entries) {
-		return nil, 0, fault.Transient.Errorf("a table was altered as its copy was about to begin")
+		return 0, fault.Transient.Errorf("a table was altered as its copy was about to begin")
 	}
 	for _, t := range tables {
 		e := entries[t.latest().Object]
@@ -85,13 +73,12 @@ func (h *History) PlanCopy() (copies []Copy, at change.SCN, err error) {
 			h.put(t)
 			continue
 		}
-		alteration, err := h.reread(t, e, at)
+		t.Reshaping, err = h.reread(t, e, at)
 		if err = cmp.Or(err, fault.Stop.Wrap(unsupported(t, h.locale.Charset))); err != nil {
-			return nil, 0, err
+			return 0, err
 		}
-		copies = append(copies, Copy{t, alteration})
 	}
-	return copies, at, nil
+	return at, nil
 }
 
 // entries reads tables from the catalog, under whatever names they have now.
@@ -111,9 +98,9 @@ func (h *History) entries(tables []*Table) (map[change.ObjectID]*oracle.Entry, e
 	return wanted, err
 }
 
-// reread gives a table its layout in the catalog, and returns what that alters, if anything.
-func (h *History) reread(t *Table, e *oracle.Entry, at change.SCN) (*change.Alteration, error) {
-	old, was, o := *t.latest(), *t.Layout(), h.options(t)
+// reread gives a table its layout in the catalog, and reports whether that is another one.
+func (h *History) reread(t *Table, e *oracle.Entry, at change.SCN) (altered bool, _ error) {
+	old := *t.latest()
 	v := Version{From: at, Read: true, Layout: e.Layout}
 	v.Version, v.LastID = old.Version, old.LastID
 	v.Columns = slices.Clone(v.Columns)
@@ -134,23 +121,29 @@ func (h *History) reread(t *Table, e *oracle.Entry, at change.SCN) (*change.Alte
 	}
 	t.Versions = append(t.Versions, v)
 	if h.put(t); same {
-		return nil, nil
+		return false, nil
 	}
 	fresh := slices.IndexFunc(t.Layout().Columns, func(c change.Column) bool { return c.ID > old.LastID })
-	for _, id := range t.ids(o.ExcludeColumns...) {
+	for _, id := range t.ids(h.options(t).ExcludeColumns...) {
 		if i := old.IndexOf(id); i >= 0 && v.IndexOf(id) < 0 && fresh >= 0 {
-			return nil, fault.Usage.Errorf("%s: the excluded column %s is gone, and may be the new column %s. In exclude_columns, "+
+			return false, fault.Usage.Errorf("%s: the excluded column %s is gone, and may be the new column %s. In exclude_columns, "+
 				"replace it with its new name, or take it out if it was dropped", t.Name(), old.Columns[i].Name, t.Layout().Columns[fresh].Name)
 		}
 	}
-	now := t.Layout()
+	return true, nil
+}
+
+// Reshape returns the way to the layout that PlanCopy gave a table, and takes it as done.
+func (h *History) Reshape(t *Table) *change.Alteration {
+	was, now := *t.views[len(t.views)-2].Table, t.Layout()
 	sameKey := slices.EqualFunc(was.Key, now.Key, func(a, b int) bool { return was.Columns[a].ID == now.Columns[b].ID })
 	retyped := slices.ContainsFunc(now.Columns, func(c change.Column) bool { return was.Index(c.Name) >= 0 && was.IndexOf(c.ID) < 0 })
-	if o.OnDropColumn != config.Apply && t.Status != Uncopied {
-		kept := slices.DeleteFunc(slices.Clone(was.Columns), func(c change.Column) bool { return v.Index(c.Name) < 0 })
+	if h.options(t).OnDropColumn != config.Apply {
+		kept := slices.DeleteFunc(slices.Clone(was.Columns), func(c change.Column) bool { return t.latest().Index(c.Name) < 0 })
 		was.Columns, was.Key = kept, nil
 	}
-	return &change.Alteration{From: &was, Recreate: !sameKey || retyped}, nil
+	t.Reshaping, h.dirty[t] = false, true
+	return &change.Alteration{From: &was, Recreate: !sameKey || retyped}
 }
 
 // Mark records how far a table's copy has come.

@@ -62,6 +62,8 @@ type Table struct {
 	Target change.Name `json:"target"`
 	// Applied is set by a rewind: DDL up to there has reached the sink once already.
 	Applied change.SCN `json:"applied,omitempty"`
+	// Reshaping says that a copy has given it a version that its target may not have yet.
+	Reshaping bool `json:"reshaping,omitempty"`
 	// NeedsRepair says that a change to it was skipped.
 	NeedsRepair bool `json:"needs_repair,omitempty"`
 
