@@ -159,7 +159,8 @@ func (h *History) extend(t *Table, v Version) error {
 func (h *History) alter(e *Event) (*change.Change, error) {
 	t := e.Table
 	old, from := t.latest().Layout, t.Layout()
-	layout, fills, err := old, ddl.Fills(nil), error(nil)
+	layout, fills := old, ddl.Fills(nil)
+	var err error
 	if e.Kind == ddl.Rename {
 		layout.Name = e.Other
 	} else if layout, fills, err = e.Altered(old); err != nil {

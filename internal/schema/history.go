@@ -20,10 +20,9 @@ import (
 	"redotap/offsets"
 )
 
-const (
-	selectionRecord offsets.Record = "selection"
-	tablePrefix                    = "table/"
-)
+const selectionRecord offsets.Record = "selection"
+
+const tablePrefix = "table/"
 
 // Status is where a table stands in the pipeline.
 type Status string

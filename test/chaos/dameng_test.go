@@ -45,7 +45,7 @@ func damengTarget(w *world) target {
 	return replicaTarget{w, server.URL().String(), func(caughtUp bool) (offsets.Records, map[string][]oraclesim.Row, error) {
 		stored, err := rows("_redotap_checkpoint", []oraclesim.Column{{Name: "record", Type: "VARCHAR2"}, {Name: "value", Type: "CLOB"}})
 		if err != nil && !caughtUp {
-			return nil, nil, nil //nolint:nilerr // the pipeline has not got as far as creating it
+			return nil, nil, nil // the pipeline has not got as far as creating it
 		}
 		records, tables := recordsOf(stored), map[string][]oraclesim.Row{}
 		for _, name := range captured {
