@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -40,7 +41,7 @@ func TestRandomHistoriesArriveExactly(t *testing.T) {
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
-	for seed := 1; seed <= 6; seed++ {
+	for seed := 1; seed <= setting(t, "HISTORIES", 150)/25; seed++ {
 		if once, again := runHistory(t, seed), runHistory(t, seed); once != again {
 			t.Errorf("seed %d: the source saw %+v, and then %+v", seed, once, again)
 		}
@@ -86,11 +87,33 @@ func memoryDir(t *testing.T) string {
 	return dir
 }
 
+// staggered gives each connection a latency of its own. The fake clock moves only
+// when everything waits, so calls at different instants happen in one order.
+func staggered(sim *oraclesim.Sim) func(context.Context, string, string) (net.Conn, error) {
+	var dials time.Duration
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := sim.Dial(ctx, network, address)
+		dials++
+		return &slowConn{conn, 7*time.Millisecond + 9973*dials}, err
+	}
+}
+
+type slowConn struct {
+	net.Conn
+	latency time.Duration
+}
+
+// Write does not sleep, because the driver calls it under a mutex, and that would stop the fake clock.
+func (c *slowConn) Write(p []byte) (int, error) {
+	p = slices.Clone(p)
+	c.latency++ // keeps the writes in order
+	time.AfterFunc(c.latency, func() { _, _ = c.Conn.Write(p) })
+	return len(p), nil
+}
+
 func runHistory(t *testing.T, seed int) (cost oraclesim.Meters) {
 	synctest.Test(t, func(t *testing.T) {
-		// The clock moves only when everything waits, so latency gives events one order.
 		w := newWorld(t, seed, memoryDir(t), func(c *oraclesim.Config) {
-			c.Latency = 7 * time.Millisecond
 			if seed%5 == 0 {
 				c.Switches.SilentConnections, c.Switches.FlashbackBlur = 0.001, 3*time.Second
 			}
@@ -107,7 +130,7 @@ func runHistory(t *testing.T, seed int) (cost oraclesim.Meters) {
 		var log rig.Output
 		encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
 		d := &daemon{world: w, start: pipeline.Start{SCN: change.SCN(w.start)}, pipeline: &pipeline.Pipeline{
-			Config: cfg, Log: zap.New(zapcore.NewCore(encoder, zapcore.AddSync(&log), cfg.Log.Level)), Metrics: pipeline.NewMetrics(cfg.Name), Dial: w.sim.Dial,
+			Config: cfg, Log: zap.New(zapcore.NewCore(encoder, zapcore.AddSync(&log), cfg.Log.Level)), Metrics: pipeline.NewMetrics(cfg.Name), Dial: staggered(w.sim),
 		}}
 		if w.copies {
 			d.start.SCN = 0
