@@ -57,6 +57,18 @@ type daemon struct {
 	done     chan error
 }
 
+func newDaemon(w *world, to target) (*daemon, *rig.Output) {
+	cfg, err := config.Load(w.writeConfig("oracle:1521", to.url()))
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	log := new(rig.Output)
+	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
+	return &daemon{world: w, start: pipeline.Start{SCN: change.SCN(w.start)}, pipeline: &pipeline.Pipeline{
+		Config: cfg, Log: zap.New(zapcore.NewCore(encoder, zapcore.AddSync(log), cfg.Log.Level)), Metrics: pipeline.NewMetrics(cfg.Name), Dial: staggered(w.sim),
+	}}, log
+}
+
 func (d *daemon) launch(once bool) {
 	var ctx context.Context
 	ctx, d.stop = context.WithTimeout(context.Background(), 12*time.Hour)
@@ -123,15 +135,7 @@ func runHistory(t *testing.T, seed int) (cost oraclesim.Meters) {
 		if w.oneIn(3) {
 			to = damengTarget(w)
 		}
-		cfg, err := config.Load(w.writeConfig("oracle:1521", to.url()))
-		if err != nil {
-			t.Fatal(err)
-		}
-		var log rig.Output
-		encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
-		d := &daemon{world: w, start: pipeline.Start{SCN: change.SCN(w.start)}, pipeline: &pipeline.Pipeline{
-			Config: cfg, Log: zap.New(zapcore.NewCore(encoder, zapcore.AddSync(&log), cfg.Log.Level)), Metrics: pipeline.NewMetrics(cfg.Name), Dial: staggered(w.sim),
-		}}
+		d, log := newDaemon(w, to)
 		if w.copies {
 			d.start.SCN = 0
 		}
