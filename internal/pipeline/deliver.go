@@ -44,6 +44,7 @@ func (t *term) Transaction(tx *logminer.Transaction) error {
 	statements, err := tx.DDL()
 	for _, statement := range statements {
 		if event := t.history.Read(statement, &commit); event != nil && err == nil {
+			tx.Progress(d.index) // rows that a DDL trigger wrote are committed ahead of the DDL
 			err = t.alter(event)
 		}
 	}
