@@ -19,10 +19,10 @@ import (
 )
 
 // A log can be missing or unreadable for a moment around a switch, so a window
-// that gets nowhere is tried this many times, this far apart, before it is a stop.
+// that gets nowhere is tried this many times, ever further apart, before it is a stop.
 const (
 	logAttempts = 6
-	logPause    = 300 * time.Millisecond
+	logPause    = 150 * time.Millisecond
 )
 
 // Options configures a Miner.
@@ -165,33 +165,33 @@ func (m *Miner) checkpoint() offsets.Checkpoint {
 // Mine reads one window. Whatever its outcome, what h was given stays given, and
 // the checkpoint is right; but only a window read to a clean end moves the cursor to its end.
 func (m *Miner) Mine(ctx context.Context, h Handler) (Progress, error) {
-	for attempt := 1; ; attempt++ {
+	for attempt, reused := 1, 0; ; attempt++ {
 		through := m.cursor.Through
 		p, err := m.pass(ctx, h)
 		_, isGap := errors.AsType[*gap](err)
 		if !isGap && !errors.Is(err, oracle.ErrLogFile) {
 			return p, err
 		}
-		if m.cursor.Through > through {
-			attempt = 0
+		if errors.Is(err, oracle.ErrLogReused) { // its archived copy will do, so this is never a stop
+			attempt, reused = 0, reused+1
 		}
 		switch {
-		case attempt < logAttempts:
-		case isGap:
-			return p, fault.Stop.Wrap(err)
-		case errors.Is(err, oracle.ErrLogReused): // its archived copy will do
+		case m.cursor.Through > through:
+			attempt, reused = 0, 0
+		case reused == logAttempts:
 			return p, err
-		default:
+		case isGap && attempt >= logAttempts:
+			return p, fault.Stop.Wrap(err)
+		case attempt > logAttempts:
 			checkpoint := m.checkpoint()
 			return p, fault.Stop.Errorf("%w. %s", err, restoreAdvice("FROM SCN", uint64(checkpoint.OldestNeeded()), ""))
 		}
 		m.log.Debug("Listing the logs again", zap.Error(err))
-		if isGap && attempt%2 == 1 && attempt < logAttempts-1 { // the last attempt names the sequence
+		if m.session.added = nil; isGap { // no copy is left, so all get another chance
 			clear(m.session.unreadable)
 		}
-		m.session.added = nil
 		select {
-		case <-time.After(time.Duration(attempt) * logPause / 2):
+		case <-time.After(time.Duration(attempt+reused) * logPause):
 		case <-ctx.Done():
 			return p, context.Cause(ctx)
 		}
@@ -239,7 +239,7 @@ func (m *Miner) pass(ctx context.Context, h Handler) (Progress, error) {
 	m.missed, m.hunt, m.mostLogs = nil, nil, min(2*m.mostLogs, mostWindowLogs)
 	m.cursor.Advance(w.cursor(m.lastProcessedScn))
 	if w.sealed >= m.cursor.Guard {
-		if err := m.save(w.margin); err != nil {
+		if err := m.save(w.margin, w.previous); err != nil {
 			return Progress{}, err
 		}
 		m.cursor.Guard = w.sealed + 1

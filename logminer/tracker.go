@@ -289,17 +289,21 @@ func (t *tracker) endPass() {
 }
 
 // save keeps what a completed pass saw of each old transaction in finished logs, so
-// that no later session need start before margin, the start of the last of those logs.
+// that later sessions can start near the last of those logs, which begins at margin.
 // The overlap covers a change whose records lie on both sides of a log switch.
-func (t *tracker) save(margin change.SCN) error {
+func (t *tracker) save(margin, previous change.SCN) error {
 	for _, e := range t.entries() {
 		if !e.followed || e.stray || e.From >= margin {
 			continue
 		}
 		if e.Started && e.last < margin && !e.midStatement {
 			e.cut = cut{from: margin, next: margin, size: e.spool.size}
+			// A change in the previous log may end in this one, and half of it would come out damaged.
+			if last := max(e.last, e.From); last >= previous && (e.last != 0 || e.From < e.Next) {
+				e.cut.from = last
+			}
 		}
-		if e.cut.from <= e.From {
+		if e.cut.from <= e.From && e.cut.next <= e.Next {
 			e.rest = 1<<min(e.stalls, 20) - 1
 			e.stalls++
 			continue

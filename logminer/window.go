@@ -20,7 +20,8 @@ type window struct {
 	logs             []logFile
 	zone             *time.Location
 	// sealed is the last SCN of the window in finished logs, and margin the start of the log that holds it.
-	sealed, margin change.SCN
+	// previous is the start of the log before that one.
+	sealed, margin, previous change.SCN
 	// onDisk is the last SCN of the window that the server says it has written.
 	onDisk change.SCN
 	// tail says that nothing lies beyond the window yet.
@@ -83,6 +84,7 @@ func (m *Miner) plan(st status) (*window, error) {
 	}
 	w.sealed, w.onDisk = min(ts.sealed(), w.endScn), min(ts.onDisk(), w.endScn)
 	w.margin = ts.logStart(w.sealed)
+	w.previous = ts.logStart(max(w.margin, 1) - 1)
 	if w.endScn < w.startScn && !m.pressed() {
 		return nil, nil
 	}

@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -25,9 +26,7 @@ func (db *Database) Find(t *change.Table, columns []int, lookups []lob.Lookup, s
 		}
 		n, err := try(done, len(lookups))
 		if !renamed && (errors.Is(err, ErrUnknownName) || errors.Is(err, ErrTooOld)) { // DDL may have outdated the names
-			db.mu.Lock()
-			delete(db.today, t)
-			db.mu.Unlock()
+			db.forgetNames(t)
 			renamed = true
 			continue
 		}
@@ -116,11 +115,24 @@ func (db *Database) Scan(t *change.Table, at change.SCN, shelf *lob.Shelf, each 
 	if s.table == "" || len(s.wanted) < len(t.Columns) {
 		return errDropped
 	}
-	return db.Query(s.from(SQL(""), 0, at), func(r Row) error {
+	err = db.Query(s.from(SQL(""), 0, at), func(r Row) error {
 		row, err := s.read(r, at)
 		if err != nil {
 			return err
 		}
 		return each(row)
 	})
+	if errors.Is(err, ErrUnknownName) { // DDL, or else a missing grant
+		db.forgetNames(t)
+		if now, _ := db.namesOf(t); !reflect.DeepEqual(now, s.names) {
+			return errDropped
+		}
+	}
+	return err
+}
+
+func (db *Database) forgetNames(t *change.Table) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	delete(db.today, t)
 }
