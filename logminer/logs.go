@@ -239,3 +239,14 @@ func (ts threads) rac() bool {
 	}
 	return open > 1
 }
+
+// limit returns the highest SCN that a window may reach, when the database is at now.
+func (ts threads) limit(now change.SCN, archivedOnly bool) change.SCN {
+	switch {
+	case archivedOnly:
+		return min(now, ts.archived())
+	case ts.rac(): // one thread may be on disk further than another
+		return min(now, max(ts.onDisk(), 1)-1)
+	}
+	return now
+}

@@ -83,3 +83,10 @@ func TestCursorIsClampedOnlyInOnlineRedo(t *testing.T) {
 		}
 	}
 }
+
+func TestRACWindowEndsBelowTheSlowestOpenThread(t *testing.T) {
+	ts := threads{{id: 1, open: true, last: 480}, {id: 2, open: true, last: 300}, {id: 3, last: 100}}
+	if rac, single := ts.limit(500, false), ts[:1].limit(500, false); rac != 299 || single != 500 {
+		t.Errorf("got %d on RAC and %d on one instance, want 299 and 500", rac, single)
+	}
+}

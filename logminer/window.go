@@ -65,12 +65,7 @@ func (m *Miner) plan(st status) (*window, error) {
 			return nil, err
 		}
 	}
-	limit := st.scn
-	if m.ArchivedOnly {
-		limit = min(limit, ts.archived())
-	} else if ts.rac() { // one thread may be on disk further than another
-		limit = min(limit, max(ts.onDisk(), 1)-1)
-	}
+	limit := ts.limit(st.scn, m.ArchivedOnly)
 	w := &window{startScn: cursor.Guard, endScn: max(ts.windowEnd(cursor.Through, limit, m.mostLogs), cursor.Latest()), zone: st.zone, passed: cursor}
 	w.tail = w.endScn >= limit
 	if _, g := ts.cover(w.startScn, w.endScn); g != nil {
